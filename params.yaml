@@ -1,6 +1,7 @@
 # docs/parameters.md explains every key.
 scale: demo # smoke, demo or paper
 seed: 0
+repeats: 1 # trainings of each run, each with a seed of its own
 results: reports # or private, a folder that git ignores
 
 # Full-dose scans for each cohort. While its drop folder is empty, a cohort uses its stand-ins.
@@ -60,6 +61,58 @@ runs:
   depth-1: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {depth_factor: 0.5}}
   depth-3: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {depth_factor: 1.5}}
 
+ps3t:
+  filters:
+    input: {model: input, data: all}
+  runs:
+    # Tables 2-7 and 9
+    drl: {model: drl, data: all, budget: full, score: test}
+    sadiff: {model: sadiff, data: all, budget: full, score: test}
+    gedformer: {model: gedformer, data: all, budget: full, score: test}
+    ps3t: {model: ps3t, data: all, budget: full, score: test}
+    # Tables 8 and 10
+    vit: {model: ps3t, data: all, budget: full, score: test, network: {attention: false, state_space: false}}
+    no-transformer: {model: ps3t, data: all, budget: full, score: test, network: {attention: false}}
+    no-state-space: {model: ps3t, data: all, budget: full, score: test, network: {state_space: false}}
+    mse-only: {model: ps3t, data: all, budget: full, score: test, objective: {mse_only: true}}
+
+ossmdnet:
+  filters:
+    input-25: {model: input, data: natural, sigma: 25}
+    input-50: {model: input, data: natural, sigma: 50}
+  runs:
+    # Table 1
+    dncnn-natural-25: {model: dncnn, data: natural, sigma: 25, budget: full, score: test/natural}
+    drunet-natural-25: {model: drunet, data: natural, sigma: 25, budget: full, score: test/natural}
+    scunet-natural-25: {model: scunet, data: natural, sigma: 25, budget: full, score: test/natural}
+    restormer-natural-25: {model: restormer, data: natural, sigma: 25, budget: full, score: test/natural}
+    mambair-natural-25: {model: mambair, data: natural, sigma: 25, budget: full, score: test/natural}
+    ossmdnet-natural-25: {model: ossmdnet, data: natural, sigma: 25, budget: full, score: test/natural}
+    dncnn-natural-50: {model: dncnn, data: natural, sigma: 50, budget: full, score: test/natural}
+    drunet-natural-50: {model: drunet, data: natural, sigma: 50, budget: full, score: test/natural}
+    scunet-natural-50: {model: scunet, data: natural, sigma: 50, budget: full, score: test/natural}
+    restormer-natural-50: {model: restormer, data: natural, sigma: 50, budget: full, score: test/natural}
+    mambair-natural-50: {model: mambair, data: natural, sigma: 50, budget: full, score: test/natural}
+    ossmdnet-natural-50: {model: ossmdnet, data: natural, sigma: 50, budget: full, score: test/natural}
+    # Table 2
+    dncnn-remote-25: {model: dncnn, data: remote, sigma: 25, budget: full, score: test/remote}
+    drunet-remote-25: {model: drunet, data: remote, sigma: 25, budget: full, score: test/remote}
+    scunet-remote-25: {model: scunet, data: remote, sigma: 25, budget: full, score: test/remote}
+    restormer-remote-25: {model: restormer, data: remote, sigma: 25, budget: full, score: test/remote}
+    mambair-remote-25: {model: mambair, data: remote, sigma: 25, budget: full, score: test/remote}
+    ossmdnet-remote-25: {model: ossmdnet, data: remote, sigma: 25, budget: full, score: test/remote}
+    dncnn-remote-50: {model: dncnn, data: remote, sigma: 50, budget: full, score: test/remote}
+    drunet-remote-50: {model: drunet, data: remote, sigma: 50, budget: full, score: test/remote}
+    scunet-remote-50: {model: scunet, data: remote, sigma: 50, budget: full, score: test/remote}
+    restormer-remote-50: {model: restormer, data: remote, sigma: 50, budget: full, score: test/remote}
+    mambair-remote-50: {model: mambair, data: remote, sigma: 50, budget: full, score: test/remote}
+    ossmdnet-remote-50: {model: ossmdnet, data: remote, sigma: 50, budget: full, score: test/remote}
+    # Tables 4 and 5
+    ossmdnet-v1: {model: ossmdnet, data: natural, sigma: 50, budget: full, score: test/natural, network: {oss: false}}
+    ossmdnet-v2: {model: ossmdnet, data: natural, sigma: 50, budget: full, score: test/natural, network: {channel_attention: false}}
+    ossmdnet-v3: {model: ossmdnet, data: natural, sigma: 50, budget: full, score: test/natural, network: {local: false}}
+    ossmdnet-v4: {model: ossmdnet, data: natural, sigma: 50, budget: full, score: test/natural, network: {stacked: false}}
+
 scales:
   smoke:
     threads: 1
@@ -97,6 +150,12 @@ scales:
       vimednet: {network: {width: 8, levels: 1, depth: 1, state: 4, expand: 1}}
       denomamba: {network: {width: 12, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1], state: 4, token: 4}}
       denomamba_released: {network: {width: 4, encoder: [1, 1, 1, 1], decoder: [1, 1, 1, 1], state: 4}}
+    ps3t:
+      training: {steps: 2, batch: 2, validate_whole: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 200}
+      budgets: {full: {}}
+    ossmdnet:
+      training: {steps: 2, batch: 2, patch: 32, augment: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 200}
+      budgets: {full: {}}
 
   demo:
     threads: 2
@@ -145,6 +204,12 @@ scales:
       vimednet: {network: {width: 16, levels: 1, depth: 1, state: 4, expand: 1}, training: {steps: 160, learning_rate: 0.005}}
       denomamba: {network: {width: 8, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1], token: 8}, training: {steps: 280, patch: 48, learning_rate: 0.015, fan_in_power: 0.75}}
       denomamba_released: {network: {width: 8, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1]}, training: {steps: 280, patch: 48, learning_rate: 0.015, fan_in_power: 0.75}}
+    ps3t:
+      training: {steps: 100, batch: 2, validate_whole: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 200}
+      budgets: {full: {}}
+    ossmdnet:
+      training: {steps: 100, batch: 2, patch: 32, augment: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 200}
+      budgets: {full: {}}
 
   paper:
     threads: 8
@@ -173,3 +238,9 @@ scales:
       vimednet: {}
       denomamba: {network: {checkpoint: true}}
       denomamba_released: {network: {checkpoint: true}}
+    ps3t:
+      training: {steps: 100, batch: 2, validate_whole: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 200}
+      budgets: {full: {}}
+    ossmdnet:
+      training: {steps: 100, batch: 2, patch: 32, augment: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 200}
+      budgets: {full: {}}

@@ -1,28 +1,35 @@
-"""Score one trained run."""
+"""Score one trained run, with each of its seeds."""
 
-from quietscan import params, stage
+import json
+
+from quietscan import stage
 from quietscan.compute import computing
-from quietscan.evaluation.evaluator import evaluate, leave_receipt, pair_sets
+from quietscan.data.stacks import stacks_below
+from quietscan.evaluation.evaluator import evaluate, leave_receipt
 from quietscan.evaluation.networks import denoiser, describe
-from quietscan.files import digest, write_json
+from quietscan.files import digest
 from quietscan.layout import Layout
 from quietscan.models.weights import load_model
+from quietscan.training.jobs import Evaluation
 
 
-def main(run: str) -> None:
-    layout, seed = Layout.from_params(), params.read("seed", int)
-    entry = params.read(f"runs.{run}", dict)
-    weights = layout.run(run) / "weights.safetensors"
-    with computing(layout.scale) as compute:
-        model = load_model(weights)
-        method = describe(run, model, set(entry.get("network", {})))
-        sets = pair_sets(layout.pairs(entry["score"]))
-        facts = evaluate(method, denoiser(model, compute.device, seed), sets, layout, seed)
-    facts |= {"weights": digest(weights)} | compute.provenance()
-    write_json(layout.run(run) / "evaluation.json", facts)
-    leave_receipt(layout, run, entry["score"], entry["data"])
+def main(study: str, run: str) -> None:
+    layout = Layout.from_params(study)
+    job = Evaluation.load(layout.job(run, "evaluate"))
+    weights = {seed: layout.weights(run, repeat) for repeat, seed in enumerate(job.seeds)}
+    with computing(job.hardware) as compute:
+        models = {seed: load_model(path) for seed, path in weights.items()}
+        method = describe(run, models[job.seeds[0]], set(job.run.network))
+        denoisers = {seed: denoiser(model, compute.device, seed) for seed, model in models.items()}
+        sets = stacks_below(layout.pairs(job.run.score), sigma=job.run.sigma)
+        scored = evaluate(method, denoisers, sets, layout) | compute.provenance()
+    scored |= {"weights": {str(seed): digest(path) for seed, path in weights.items()}}
+    trained = json.loads((layout.run(run) / "training.json").read_bytes())
+    facts = {"training": trained, "evaluation": scored | {"code": job.short_code}}
+    leave_receipt(layout, run, job.run.score, job.run.data, facts)
     # Only now is it certain that the weights are recorded.
-    layout.checkpoint(run).unlink(missing_ok=True)
+    for repeat in range(len(job.seeds)):
+        layout.checkpoint(run, repeat).unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,24 @@
-"""Draw the DenoMamba study's figures of denoised images, by number, as PNG and PDF."""
+"""Draw a study's figures of results, by number, as PNG and PDF."""
+
+from collections.abc import Callable
 
 from quietscan import stage
 from quietscan.arguments import require_known
 from quietscan.layout import Layout
-from quietscan.report.denomamba.figures import PLATES, build_figure
-from quietscan.report.denomamba.study import Study
+from quietscan.report.all_studies import open_study
+from quietscan.report.canvas import Canvas
+from quietscan.report.denomamba import figures as denomamba
+from quietscan.report.study import stem
+
+BUILDERS: dict[str, Callable[..., Canvas]] = {"denomamba": denomamba.build_figure}
 
 
-def main(*numbers: str) -> None:
-    require_known(numbers, [*map(str, PLATES)], "figure")
-    study = Study(Layout.from_params())
-    for number in numbers:
-        build_figure(study, int(number)).save(study.layout.report / f"figure{number}")
+def main(name: str, *numbers: str) -> None:
+    study = open_study(Layout.from_params(name))
+    known = {str(number): number for number in study.FIGURES}
+    require_known(numbers, known, "figure")
+    for number in map(known.__getitem__, numbers):
+        BUILDERS[name](study, number).save(study.layout.report / stem("figure", number))
 
 
 if __name__ == "__main__":

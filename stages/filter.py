@@ -1,23 +1,23 @@
-"""Score a method that needs no training: the low-dose input itself, or tuned NL-means."""
+"""Score a method that needs no training: the noisy input itself, or tuned NL-means."""
 
-from quietscan import params, stage
-from quietscan.data.stack import Stack
-from quietscan.evaluation.evaluator import evaluate, leave_receipt, pair_sets
+from quietscan import params, stage, studies
+from quietscan.data.stacks import open_stack, stacks_below
+from quietscan.evaluation.evaluator import evaluate, leave_receipt
 from quietscan.evaluation.filters import Filter, build_filter
-from quietscan.files import write_json
 from quietscan.layout import Layout
 from quietscan.provenance import environment
 
 
-def main(run: str) -> None:
-    layout, entry = Layout.from_params(), params.read(f"filters.{run}", Filter)
+def main(study: str, run: str) -> None:
+    layout = Layout.from_params(study)
+    entry = params.read(studies.key(study, f"filters.{run}"), Filter)
     threads = params.read(f"scales.{layout.scale}.threads", int)
-    validation = layout.pairs("val", entry.data)
-    method, denoise = build_filter(run, entry, Stack(validation), threads)
-    sets = pair_sets(layout.pairs("test"), *([validation] if entry.model == "input" else []))
-    facts = evaluate(method, denoise, sets, layout, params.read("seed", int))
-    write_json(layout.run(run) / "evaluation.json", facts | environment())
-    leave_receipt(layout, run, "test", entry.data)
+    validation = open_stack(layout.pairs("val", entry.data), entry.sigma)
+    method, denoise = build_filter(run, entry, validation, threads)
+    sets = stacks_below(layout.pairs("test"), sigma=entry.sigma)
+    sets += [validation] if entry.model == "input" else []
+    scored = evaluate(method, {params.read("seed", int): denoise}, sets, layout)
+    leave_receipt(layout, run, "test", entry.data, {"evaluation": scored | environment()})
 
 
 if __name__ == "__main__":

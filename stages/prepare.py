@@ -7,7 +7,7 @@ import torch
 from quietscan import params, stage
 from quietscan.data.cohorts import Cohort, folder_slices, stand_in_slices, without_leaks
 from quietscan.data.own import own_scans
-from quietscan.data.stack import write_stack
+from quietscan.data.stack import Stack
 from quietscan.layout import Layout
 from quietscan.physics.scanner import Scanner
 from quietscan.progress import progress
@@ -24,7 +24,7 @@ def main(name: str) -> None:
     else:
         slices = stand_in_slices(cohort, scanner, seed, layout.data / "packaged")
     checked = progress(without_leaks(slices), f"preparing {name}")
-    write_stack(layout.cohort(name), ["full"], ((row, [image]) for row, image in checked))
+    Stack.write(layout.cohort(name), ["full"], ((row, [image]) for row, image in checked))
 
 
 if __name__ == "__main__":

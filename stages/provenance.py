@@ -1,17 +1,23 @@
-"""Put each run's provenance beside the reports."""
+"""Put a study's provenance and split manifests beside its reports."""
 
 import json
+import shutil
 
-from quietscan import params, stage
+from quietscan import params, stage, studies
+from quietscan.data.stack import MANIFEST
 from quietscan.files import write_json
 from quietscan.layout import Layout
 
 
-def main() -> None:
-    layout = Layout.from_params()
-    for run in (*params.read("filters", dict), *params.read("runs", dict)):
-        facts = {f.stem: json.loads(f.read_bytes()) for f in layout.run(run).glob("*.json")}
-        write_json(layout.reports / "provenance" / layout.study / f"{run}.json", facts)
+def main(study: str) -> None:
+    layout = Layout.from_params(study)
+    for kind in ("filters", "runs"):
+        for run in params.read(studies.key(study, kind), dict):
+            write_json(layout.provenance(run), json.loads(layout.facts(run).read_bytes()))
+    for manifest in layout.pairs().rglob(MANIFEST):
+        copy = layout.splits / f"{manifest.parent.relative_to(layout.pairs())}.csv"
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(manifest, copy)
 
 
 if __name__ == "__main__":

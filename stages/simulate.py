@@ -4,7 +4,7 @@ import torch
 
 from quietscan import params, stage
 from quietscan.data.pairs import PairSet, Size, simulate_pairs
-from quietscan.data.stack import SPLITS, Stack, write_stack
+from quietscan.data.stack import SPLITS, Stack
 from quietscan.layout import Layout
 from quietscan.physics.scanner import Scanner
 from quietscan.progress import progress
@@ -23,7 +23,7 @@ def main(name: str) -> None:
     for split in SPLITS:
         made = simulate_pairs(cohort, split, pairs, scanner, size, seed)
         total = sum(row.split == split for row in cohort.slices)
-        write_stack(
+        Stack.write(
             layout.pairs(split, name), ["low", "full"], progress(made, f"{name} {split}", total)
         )
 

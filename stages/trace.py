@@ -1,37 +1,43 @@
-"""List, with hashes, the project's files that each kind of stage imports."""
+"""Hash the files that each kind of stage imports, and write each run's jobs."""
 
+import functools
 from pathlib import Path
 
-from quietscan import params, stage
+from quietscan import params, stage, studies
 from quietscan.files import digest, write_json
 from quietscan.layout import Layout
 from quietscan.tracing import SOURCE, closure, model_file, model_names, objective_file
+from quietscan.training.jobs import read_jobs
+from quietscan.training.settings import Run
 
-# These stages load a model by name, so they get a list for each model.
-BY_NAME = {
-    "train": (model_file, objective_file),
-    "evaluate": (model_file,),
-    "diagrams": (model_file,),
-}
+STAGES = Path("stages")
 
 
 def main() -> None:
     layout = Layout(params.read("scale", str))
 
-    def record(target: Path, script: Path, *others: Path) -> None:
-        modules = (file for file in closure(script, *others) if file != script)
-        hashes = {file.relative_to(SOURCE).as_posix(): digest(file) for file in modules}
-        if "quietscan/training/objectives/perceptual.py" in hashes:
-            hashes["perceptual network"] = digest(layout.data / "perceptual")
-        write_json(target, hashes | {script.as_posix(): digest(script)})
+    @functools.cache
+    def hashes(kind: str, *by_name: Path) -> dict[str, str]:
+        script = STAGES / f"{kind}.py"
+        modules = (file for file in closure(script, *by_name) if file != script)
+        found = {file.relative_to(SOURCE).as_posix(): digest(file) for file in modules}
+        if "quietscan/training/objectives/perceptual.py" in found:
+            found["perceptual network"] = digest(layout.data / "perceptual")
+        return found | {script.as_posix(): digest(script)}
 
-    for script in Path("stages").glob("[a-z]*.py"):
-        if script.stem in BY_NAME:
-            for model in model_names():
-                files = (find(model) for find in BY_NAME[script.stem])
-                record(layout.code(script.stem, model), script, *files)
-        else:
-            record(layout.code(script.stem), script)
+    for kind in (script.stem for script in STAGES.glob("[a-z]*.py")):
+        # A stage that loads networks by name may load any of them.
+        loads = "quietscan/models/registry.py" in hashes(kind)
+        write_json(
+            layout.code(kind), hashes(kind, *map(model_file, model_names() if loads else []))
+        )
+    for study in studies.STUDIES:
+        for name, run in params.read(studies.key(study, "runs"), dict[str, Run]).items():
+            training = hashes("train", model_file(run.model), objective_file(run.model))
+            evaluation = hashes("evaluate", model_file(run.model))
+            jobs = read_jobs(study, name, layout.scale, training, evaluation)
+            for kind, job in zip(("train", "evaluate"), jobs, strict=True):
+                job.save(layout.of(study).job(name, kind))
 
 
 if __name__ == "__main__":

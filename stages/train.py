@@ -1,39 +1,43 @@
-"""Train one run, resuming from its checkpoint if it was interrupted."""
-
-import torch
+"""Train one run with each of its seeds, resuming from a checkpoint if it was interrupted."""
 
 from quietscan import params, stage
 from quietscan.compute import computing
-from quietscan.data.stack import Stack
+from quietscan.data.stack import MANIFEST
+from quietscan.data.stacks import open_stack
 from quietscan.files import digest, write_csv, write_json
 from quietscan.layout import Layout
 from quietscan.models.weights import save_model
 from quietscan.training.checkpoints import Checkpoint
-from quietscan.training.settings import read_recipe
-from quietscan.training.trainer import CURVE_COLUMNS, Trainer
+from quietscan.training.jobs import Training
+from quietscan.training.trainer import Trainer
 
 
-def main(run: str) -> None:
-    layout = Layout(params.read("scale", str))
-    recipe = read_recipe(run, layout.scale)
-    with computing(layout.scale) as compute:
-        data = [layout.pairs(split, recipe.data) for split in ("train", "val")]
-        inputs = {
-            "parameters": recipe.model_dump(),
-            "data": digest(*data),
-            "code": digest(layout.code("train", recipe.model)),
-            "compute": [compute.device.type, compute.backend, torch.get_num_threads()],
-        }
-        trainer = Trainer(recipe, Stack(data[0]), Stack(data[1]), compute.device)
-        checkpoint = Checkpoint(layout.checkpoint(run), repr(inputs))
-        end = trainer.fit(checkpoint)
-    weights = layout.run(run) / "weights.safetensors"
-    weights.parent.mkdir(parents=True, exist_ok=True)
-    save_model(trainer.model, weights)
-    curve = ({name: f"{value:.7g}" for name, value in point.items()} for point in end.curve)
-    write_csv(layout.run(run) / "curve.csv", CURVE_COLUMNS, curve)
-    made = {"weights": digest(weights), "seconds": round(end.seconds, 1)}
-    write_json(layout.run(run) / "training.json", compute.provenance() | inputs | made)
+def main(study: str, run: str) -> None:
+    layout = Layout(params.read("scale", str), study=study)
+    job = Training.load(layout.job(run, "train"))
+    sets = {f"{s}/{job.recipe.data}": layout.pairs(s, job.recipe.data) for s in ("train", "val")}
+    train, val = (open_stack(folder, job.recipe.sigma) for folder in sets.values())
+    data, seeds = digest(*sets.values()), {}
+    with computing(job.hardware) as compute:
+        for repeat, seed in enumerate(job.seeds):
+            recipe = job.recipe.model_copy(update={"seed": seed})
+            trainer = Trainer(recipe, train, val, compute.device)
+            inputs = repr([recipe, data, job.code, job.hardware, compute.device.type])
+            end = trainer.fit(Checkpoint(layout.checkpoint(run, repeat), inputs))
+            curve = [{name: float(f"{v:.7g}") for name, v in point.items()} for point in end.curve]
+            curve = [point | {"step": int(point["step"])} for point in curve]
+            write_csv(layout.run(run, repeat) / "curve.csv", trainer.columns, curve)
+            save_model(trainer.model, layout.weights(run, repeat))
+            weights = digest(layout.weights(run, repeat))
+            seeds[str(seed)] = {
+                "weights": weights,
+                "seconds": round(end.seconds, 1),
+                "curve": curve,
+            }
+    facts = {"parameters": job.recipe.model_dump(), "images": len(train), "data": data}
+    facts |= {"manifests": {name: digest(folder / MANIFEST) for name, folder in sets.items()}}
+    facts |= {"code": job.short_code, "seeds": seeds}
+    write_json(layout.run(run) / "training.json", compute.provenance() | facts)
 
 
 if __name__ == "__main__":

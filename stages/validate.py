@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from quietscan import params, stage
+from quietscan import params, stage, studies
 from quietscan.files import write_json
 from quietscan.validation import validate
 
@@ -10,7 +10,11 @@ from quietscan.validation import validate
 def main() -> None:
     validate()
     write_json(Path("data", "valid.json"), True)
-    listing = [list(params.read(kind, dict).items()) for kind in ("sets", "filters", "runs")]
+    keys = [
+        "sets",
+        *(studies.key(s, kind) for s in studies.STUDIES for kind in ("filters", "runs")),
+    ]
+    listing = {key: list(params.read(key, dict).items()) for key in keys}
     write_json(Path("data", "listing.json"), listing)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quietscan.data.stack import Slice, Stack, write_stack
+from quietscan.data.stack import Slice, Stack
 
 
 def row(patient="p0", index=0, size=(24, 24), **changes):
@@ -18,5 +18,5 @@ def make_pairs(folder, rows, noise=30, seed=0):
         full = np.linspace(-100, 200, r.width) + rng.uniform(-30, 30) + np.zeros((r.height, 1))
         return r, (full + noise * rng.standard_normal(full.shape), full)
 
-    write_stack(folder, ["low", "full"], map(pair, rows))
+    Stack.write(folder, ["low", "full"], map(pair, rows))
     return Stack(folder)

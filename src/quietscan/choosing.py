@@ -8,6 +8,7 @@ from ruamel.yaml import YAML, RoundTripRepresenter, ScalarNode
 from quietscan import params
 from quietscan.arguments import require_known
 from quietscan.errors import QuietscanError
+from quietscan.files import write_atomically
 
 DROP = Path("data", "scans", "main")
 # git tracks params.yaml and dvc.lock, and a folder's name may be a patient's: they get this link.
@@ -38,9 +39,7 @@ def choose(scale: str, scans: str) -> None:
     if document != params.document():
         text = io.BytesIO()
         yaml.dump(document, text)
-        partial = params.FILE.with_suffix(".partial")
-        partial.write_bytes(text.getvalue())
-        partial.replace(params.FILE)
+        write_atomically(params.FILE, text.getvalue())
 
 
 def _null(representer: RoundTripRepresenter, _: None) -> ScalarNode:

@@ -6,17 +6,14 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import torch
-from pydantic import PositiveInt
 
-from quietscan import params
 from quietscan.errors import QuietscanError
-from quietscan.ops.scan.choice import Backend, use_backend
+from quietscan.hardware import Backend, Device, Hardware
+from quietscan.ops.scan.choice import use_backend
 from quietscan.provenance import environment
-
-Device = Literal["auto", "cpu", "cuda"]
 
 
 @dataclass(frozen=True)
@@ -55,11 +52,10 @@ def keep_freed_memory() -> None:
 
 
 @contextmanager
-def computing(scale: str) -> Iterator[Compute]:
-    """Set the process up as params.yaml asks for `scale`."""
-    device = pick_device(params.read(f"scales.{scale}.device", Device))
-    torch.set_num_threads(params.read(f"scales.{scale}.threads", PositiveInt))
+def computing(hardware: Hardware) -> Iterator[Compute]:
+    """Set the process up for `hardware`."""
+    device = pick_device(hardware.device)
+    torch.set_num_threads(hardware.threads)
     keep_freed_memory()
-    backend = params.read(f"scales.{scale}.backend", Backend)
-    with use_backend(backend) as used:
-        yield Compute(device, backend, used)
+    with use_backend(hardware.backend) as used:
+        yield Compute(device, hardware.backend, used)

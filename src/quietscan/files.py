@@ -3,9 +3,20 @@
 import csv
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Readers see the old content or the new, whenever the writer dies."""
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -11,6 +11,7 @@ from quietscan.errors import QuietscanError, nearest
 
 __all__ = ["Settings", "read"]
 FILE = Path("params.yaml")
+REQUIRED = object()
 
 
 @functools.lru_cache(maxsize=1)
@@ -27,12 +28,14 @@ def document() -> Any:
         raise QuietscanError(f"{FILE} is not valid YAML: {error}") from None
 
 
-def read(key: str, kind: Any) -> Any:
+def read(key: str, kind: Any, default: Any = REQUIRED) -> Any:
     """The value at the dotted `key`, validated as a `kind`."""
     value = document()
     for part in key.split("."):
         present = {str(k): v for k, v in value.items()} if isinstance(value, dict) else {}
         if part not in present:
+            if default is not REQUIRED:
+                return default
             raise QuietscanError(f"{FILE} has no {key}: for {part!r}, {nearest(part, present)}")
         value = present[part]
     return checked(kind, value, key)

@@ -4,21 +4,20 @@ import re
 import warnings
 from collections.abc import Iterable
 from contextlib import nullcontext
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import torch
-from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
 from quietscan import params
 from quietscan.arguments import Settings, checked, checked_arguments, require_known
-from quietscan.compute import Device
 from quietscan.data.cohorts import Cohort
 from quietscan.data.packaged import Packaged
 from quietscan.data.pairs import PairSet, Size
 from quietscan.errors import QuietscanError, nearest
 from quietscan.evaluation.filters import Filter
+from quietscan.hardware import Hardware
 from quietscan.models.registry import build_model, model_module
-from quietscan.ops.scan.choice import Backend
 from quietscan.physics.scanner import Scanner
 from quietscan.tracing import model_names
 from quietscan.training.settings import ModelSettings, Run, Schedule, read_recipe
@@ -32,38 +31,41 @@ def _scanner_keys(value: Any) -> Any:
     return value
 
 
-class Scale(Settings):
-    threads: PositiveInt
-    device: Device
-    backend: Backend
+class Sizing(Settings):
+    """How one scale trains one study's networks."""
+
+    seed_offset: NonNegativeInt = 0
+    training: Schedule
+    budgets: dict[str, dict[str, Any]]
+    models: dict[str, ModelSettings] = Field(default={})
+
+
+class Listing(Settings):
+    """One study's runs."""
+
+    filters: dict[str, Filter]
+    runs: dict[str, Run]
+
+
+class Scale(Hardware, Sizing):
     packaged: dict[str, Packaged]
     perceptual: str | None
     cohorts: dict[str, Cohort]
     scanners: dict[str, Annotated[Scanner, BeforeValidator(_scanner_keys)]]
     resize: Size | None
-    training: Schedule
-    budgets: dict[str, dict[str, Any]]
-    models: dict[str, ModelSettings]
-
-    @model_validator(mode="after")
-    def _backend_suits_device(self) -> Self:
-        if (self.device, self.backend) in {
-            ("cpu", "triton"),
-            ("cpu", "mamba-ssm"),
-            ("cuda", "numba"),
-        }:
-            raise ValueError(f"backend {self.backend!r} cannot run on device {self.device!r}")
-        return self
+    ps3t: Sizing
+    ossmdnet: Sizing
 
 
-class Params(Settings):
+class Params(Listing):
     scale: ScaleName
     seed: NonNegativeInt
+    repeats: PositiveInt = 1
     results: Literal["reports", "private"]
     scans: dict[str, str]
     sets: dict[str, PairSet]
-    filters: dict[str, Filter]
-    runs: dict[str, Run]
+    ps3t: Listing
+    ossmdnet: Listing
     scales: dict[ScaleName, Scale]
 
 

@@ -10,7 +10,7 @@ from quietscan.data.cohorts import Cohort, folder_slices, without_leaks
 from quietscan.data.own import own_scans
 from quietscan.data.pairs import PairSet, simulate_pairs
 from quietscan.data.selection import references
-from quietscan.data.stack import Stack, write_stack
+from quietscan.data.stack import Stack
 from quietscan.errors import QuietscanError
 from quietscan.layout import Layout
 from quietscan.physics.dose import lower_dose
@@ -40,7 +40,7 @@ def scans(tmp_path):
 
 def prepare(scans, target, **settings):
     slices = without_leaks(folder_slices(scans, Cohort(shares=SHARES, **settings), 0, "main"))
-    write_stack(target, ["full"], ((r, [image]) for r, image in slices))
+    Stack.write(target, ["full"], ((r, [image]) for r, image in slices))
     return Stack(target)
 
 
@@ -90,7 +90,7 @@ def test_one_scan_under_two_names_stops_the_split(scans, tmp_path):
 
 def test_stacks_keep_pixels_of_mixed_sizes(tmp_path):
     images = [np.arange(12).reshape(3, 4) * 100.4 - 1100, np.full((5, 2), 40000)]
-    write_stack(tmp_path, ["full"], [(row(size=i.shape), [i]) for i in images])
+    Stack.write(tmp_path, ["full"], [(row(size=i.shape), [i]) for i in images])
     assert Stack(tmp_path).image("full", 0)[0].tolist() == [-1024, -1000, -899, -799]
     assert Stack(tmp_path).image("full", 1).tolist() == [[32767] * 2] * 5
 

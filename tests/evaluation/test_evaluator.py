@@ -21,11 +21,13 @@ LAYOUT, METHOD = Layout("smoke"), Method(run="r", model="m")
 def pairs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     real = [row("a", i, origin="real") for i in range(3)]
-    return make_pairs(tmp_path / "set", [*real, row("b", origin="real"), row("c", size=(20, 30))])
+    return make_pairs(
+        LAYOUT.pairs("test", "set"), [*real, row("b", origin="real"), row("c", size=(20, 30))]
+    )
 
 
 def test_the_metric_file_summarises_the_records_by_origin(pairs):
-    evaluate(METHOD, lambda low, _: low, [pairs], LAYOUT, 7)
+    evaluate(METHOD, {7: lambda low, *_: low}, [pairs], LAYOUT)
     text = LAYOUT.metrics("r").read_text()
     assert text == json.dumps(json.loads(text), indent=2, sort_keys=True) + "\n"
     blocks = MetricFile.model_validate_json(text).seeds["7"]["test/set"]
@@ -41,7 +43,7 @@ def test_the_metric_file_summarises_the_records_by_origin(pairs):
 
 def test_a_non_finite_image_is_an_error_and_not_a_score(pairs):
     with pytest.raises(QuietscanError, match="r gives NaN"):
-        evaluate(METHOD, lambda low, _: low * np.nan, [pairs], LAYOUT, 0)
+        evaluate(METHOD, {0: lambda low, *_: low * np.nan}, [pairs], LAYOUT)
     assert not LAYOUT.metrics("r").exists()
 
 

@@ -18,7 +18,7 @@ def test_every_convention_matches_scikit_image(shape, anatomy, seed):
     full[0, :2] = -1024, 2500
     test = full + rng.normal(0, 25, shape)
     scores = ct_scores(full.astype(np.int16), test, name)
-    assert set(scores) == set(METRICS)
+    assert set(scores) == set(METRICS["HU"])
     for suffix, low, high, clip in (
         ("", -1024, 2500, False),
         ("_bench", centre - width / 2, centre + width / 2, True),

@@ -64,9 +64,9 @@ class Project:
         known = {"format": 1, "run": run, "model": model, "trained_on": data, "parameters": 1234}
         known |= {"paper_size": False, "steps": 10 if data else 0, "notes": [], "seeds": {}}
         self.layout.metrics(run).write_text(json.dumps(known | facts))
-        self.layout.run(run).mkdir(parents=True, exist_ok=True)
+        self.layout.samples(run).mkdir(parents=True, exist_ok=True)
         timing = {"seconds_per_image": 0.0456, "device": "Test CPU 9"}
-        (self.layout.run(run) / "evaluation.json").write_text(json.dumps(timing))
+        self.layout.facts(run).write_text(json.dumps({"evaluation": timing}))
         self.samples(run, self.image + random.normal(0, 20, self.image.shape))
 
     def samples(self, run, image):

@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pytest
 
-from quietscan.data.stack import Slice, Stack, write_stack
+from quietscan.data.stack import Slice, Stack
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.evaluator import evaluate
 from quietscan.evaluation.schema import Method
@@ -72,12 +72,12 @@ def test_the_evaluators_own_files_are_read_and_agree_with_its_summary():
     about |= {"patient": "NA", "height": 24, "width": 32, "pixel_mm": 1}
     full, folder = project.image, project.layout.pairs("test", "main-25")
     pairs = [(Slice(slice=i, **about), [full, full + 0.1 * i * np.flip(full)]) for i in (1, 2, 3)]
-    write_stack(folder, ["full", "low"], pairs)
+    Stack.write(folder, ["full", "low"], pairs)
     for method, denoise in (
-        (Method(run="input", model="input"), lambda low, row: low),
-        (Method(run="redcnn-25", model="redcnn"), lambda low, row: (low + full) / 2),
+        (Method(run="input", model="input"), lambda low, *_: low),
+        (Method(run="redcnn-25", model="redcnn"), lambda low, *_: (low + full) / 2),
     ):
-        evaluate(method, denoise, [Stack(folder)], project.layout, 0)
+        evaluate(method, {0: denoise}, [Stack(folder)], project.layout)
     summary = json.loads(project.layout.metrics("redcnn-25").read_text())["seeds"]["0"]
     psnr, shown = summary["test/main-25"]["real"]["psnr"], Shown(project, 1)
     cell = [shown.field(name)["redcnn-25"] for name in ("value", "sd", "images", "flag")]

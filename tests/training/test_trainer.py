@@ -159,15 +159,15 @@ def test_the_papers_schedule():
 def test_each_epoch_shows_every_image_once_with_aligned_patches(pairs):
     sampler = Sampler(pairs, Schedule(**SCHEDULE), 0)
     batches = [sampler.batch(step) for step in range(3)]
-    first, second = (torch.cat([b.dose for b in batches]) * 10).round().view(2, 6).tolist()
+    first, second = (torch.cat([b.known.dose for b in batches]) * 10).round().view(2, 6).tolist()
     assert sorted(first) == sorted(second) == [1, 2, 3, 4, 5, 6]
     assert first != second
-    assert (batches[0].low - batches[0].full).std() == pytest.approx(30, rel=0.1)
+    assert (batches[0].noisy - batches[0].clean).std() == pytest.approx(30, rel=0.1)
 
 
 def test_a_small_image_does_not_shrink_the_patches(tmp_path):
     mixed = make_pairs(tmp_path, [row(size=(9, 30)), row(index=1)])
-    assert Sampler(mixed, Schedule(**SCHEDULE), 0).batch(0).low.shape == (4, 1, 16, 16)
+    assert Sampler(mixed, Schedule(**SCHEDULE), 0).batch(0).noisy.shape == (4, 1, 16, 16)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")

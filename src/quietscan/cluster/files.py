@@ -1,19 +1,8 @@
-"""File operations that the submit host and the jobs share."""
+"""Stamps by which the submit host and the jobs notice that files changed."""
 
 import hashlib
-import os
 from collections.abc import Iterable
 from pathlib import Path
-
-
-def write_atomically(path: Path, text: str) -> None:
-    """Readers see the old text or the new, whenever the writer dies."""
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
 
 
 def stamp(files: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from dvc.utils.serialize import dumps_yaml
 
-from quietscan.cluster.files import write_atomically
+from quietscan.files import write_atomically
 
 EMPTY = "schema: '2.0'\nstages:\n"
 
@@ -22,7 +22,7 @@ def write_entry(lockfile: Path, stage: str, entry: Mapping[str, Any]) -> None:
     block = dumps_yaml({"stages": {stage: _unshared(entry)}}).removeprefix("stages:\n")
     heading = re.escape(block.splitlines(keepends=True)[0])
     text, found = re.subn(rf"(?m)^{heading}(?:(?:    .*)?\n)*", lambda _: block, text)
-    write_atomically(lockfile, text if found else text + block)
+    write_atomically(lockfile, (text if found else text + block).encode())
 
 
 def _unshared(value: Any) -> Any:

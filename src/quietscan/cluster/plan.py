@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from quietscan.cluster.files import write_atomically
+from quietscan.files import write_atomically
 
 # SLURM hands the environment on, and with it the plan, to the Snakemake inside each job.
 PLAN_VARIABLE = "QUIETSCAN_PLAN"
@@ -70,7 +70,7 @@ class Plan:
         """Make this the plan that jobs submitted from now on will load."""
         path = Path(self.folder, "plan.json")
         path.parent.mkdir(parents=True)
-        write_atomically(path, json.dumps(asdict(self)))
+        write_atomically(path, json.dumps(asdict(self)).encode())
         os.environ[PLAN_VARIABLE] = str(path)
 
     @classmethod

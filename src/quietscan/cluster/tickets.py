@@ -8,7 +8,8 @@ from typing import Any, Self
 
 from ruamel.yaml import YAML, YAMLError
 
-from quietscan.cluster.files import stamp, write_atomically
+from quietscan.cluster.files import stamp
+from quietscan.files import write_atomically
 
 STATE = Path(".work/cluster")
 # Running jobs share this lock. A new Snakemake takes it alone, and so waits for an old one's jobs.
@@ -19,7 +20,7 @@ class Stored:
     """A dataclass that is kept as JSON."""
 
     def save(self: Any, path: Path) -> None:
-        write_atomically(path, json.dumps(asdict(self)))
+        write_atomically(path, json.dumps(asdict(self)).encode())
 
     @classmethod
     def load(cls, path: Path) -> Self:

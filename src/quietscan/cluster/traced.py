@@ -4,7 +4,7 @@ DVC sees only the list. A job imports the modules themselves, perhaps hours afte
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -12,11 +12,13 @@ from quietscan.layout import Layout
 from quietscan.tracing import SOURCE
 
 LISTS = str(Layout(scale="*").code("*"))
+JOBS = str(Layout(scale="*", study="*").job("*", "*"))
 
 
-def traced_modules(dependencies: Iterable[str]) -> dict[Path, str]:
-    """Each module in the lists among `dependencies`, with its digest when it was traced."""
-    lists = (json.loads(Path(file).read_bytes()) for file in dependencies if fnmatch(file, LISTS))
+def traced_modules(dependencies: Collection[str]) -> dict[Path, str]:
+    """Each module in the lists and jobs among `dependencies`, with its digest when traced."""
+    lists = [json.loads(Path(f).read_bytes()) for f in dependencies if fnmatch(f, LISTS)]
+    lists += [json.loads(Path(f).read_bytes())["code"] for f in dependencies if fnmatch(f, JOBS)]
     return {
         SOURCE / name: digest
         for entries in lists

@@ -1,14 +1,15 @@
-"""Prepared slices on disk: a manifest that people can read, and pixels that are memory-mapped.
+"""Prepared images on disk: a manifest that people can read, and pixels that are memory-mapped.
 
 A folder holds `slices.csv` and one `<name>.i16` per version of the slices (`full`, `low`): their
 HU values as little-endian int16, row by row, one slice after another. Sizes may differ.
 """
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Literal, TypeVar, get_args
+from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 import numpy as np
 from pydantic import BaseModel
@@ -18,21 +19,29 @@ from quietscan.files import write_csv
 T = TypeVar("T")
 Split = Literal["train", "val", "test"]
 Anatomy = Literal["abdomen", "chest", "head"]
+Units = Literal["HU", "RGB"]
 SPLITS: tuple[Split, ...] = get_args(Split)
 TISSUE_HU = -300  # above lung and air
+MANIFEST = "slices.csv"
 
 
-class Slice(BaseModel, frozen=True):
-    """One row of the manifest. `slice` numbers it within its patient."""
+class Item(BaseModel, frozen=True):
+    """One row of a manifest. `slice` numbers it within its `patient`, which for a photograph is its
+    scene. `sha256` is of the stored reference image.
+    """
 
     split: Split
     origin: Literal["real", "synthetic"]
     source: str
-    anatomy: Anatomy
     patient: str
     slice: int
     height: int
     width: int
+    sha256: str = ""
+
+
+class Slice(Item, frozen=True):
+    anatomy: Anatomy
     pixel_mm: float
     dose: float = 1.0
 
@@ -48,33 +57,60 @@ def like_batches(items: Iterable[tuple[Slice, T]], size: int) -> Iterator[list[t
     yield from waiting.values()
 
 
-def write_stack(
-    folder: Path, names: Sequence[str], items: Iterable[tuple[Slice, Sequence[np.ndarray]]]
-) -> None:
-    """Stream slices to `folder`; each comes with one image (H, W) in HU for each of `names`."""
-    folder.mkdir(parents=True, exist_ok=True)
-    rows = []
-    with ExitStack() as opened:
-        files = [opened.enter_context((folder / f"{name}.i16").open("wb")) for name in names]
-        for row, images in items:
-            rows.append(row.model_dump())
-            for file, image in zip(files, images, strict=True):
-                # Whole numbers from -1024 up, as a scanner stores them.
-                file.write(np.rint(image).clip(-1024, 32767).astype("<i2").tobytes())
-    write_csv(folder / "slices.csv", list(Slice.model_fields), rows)
-
-
 class Stack:
+    """CT slices. Other kinds of image change the class's constants and how a pair is made."""
+
+    units: ClassVar[Units] = "HU"
+    row_type: ClassVar[type[Item]] = Slice
+    suffix: ClassVar[str] = "i16"
+    pixel: ClassVar[np.dtype] = np.dtype("<i2")
+    limits: ClassVar[tuple[int, int]] = (-1024, 32767)  # as a scanner stores them
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        with (folder / "slices.csv").open(encoding="utf-8", newline="") as file:
-            self.slices = [Slice.model_validate(row) for row in csv.DictReader(file)]
-        self._starts = np.cumsum([0, *(2 * s.height * s.width for s in self.slices)])
+        with (folder / MANIFEST).open(encoding="utf-8", newline="") as file:
+            self.slices: list[Any] = [*map(self.row_type.model_validate, csv.DictReader(file))]
+        sizes = (self.pixel.itemsize * s.height * s.width for s in self.slices)
+        self._starts = np.cumsum([0, *sizes])
 
     def __len__(self) -> int:
         return len(self.slices)
 
     def image(self, name: str, index: int) -> np.ndarray:
         """(H, W) int16 in HU. Each is mapped by itself, so memory is given back with it."""
-        shape = self.slices[index].height, self.slices[index].width
-        return np.memmap(self.folder / f"{name}.i16", "<i2", "r", self._starts[index], shape)
+        shape = self.slices[index].height, self.slices[index].width, *self.pixel.shape
+        file = self.folder / f"{name}.{self.suffix}"
+        return np.memmap(file, self.pixel.base, "r", self._starts[index], shape)
+
+    def pair(
+        self,
+        index: int,
+        cut: Callable[[np.ndarray], np.ndarray] = np.asarray,
+        rng: np.random.Generator | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The part that `cut` takes of the noisy and of the clean image. Training gives `rng`."""
+        return cut(self.image("low", index)), cut(self.image("full", index))
+
+    def has_content(self, pixel: np.ndarray) -> bool:
+        """Whether a training patch is worth centring on this clean pixel."""
+        return bool(pixel > TISSUE_HU)
+
+    @classmethod
+    def write(
+        cls, folder: Path, names: Sequence[str], items: Iterable[tuple[Item, Sequence[np.ndarray]]]
+    ) -> None:
+        """Stream images to `folder`; each row comes with one for each of `names`."""
+        folder.mkdir(parents=True, exist_ok=True)
+        rows = []
+        with ExitStack() as opened:
+            files = [opened.enter_context((folder / f"{n}.{cls.suffix}").open("wb")) for n in names]
+            for row, images in items:
+                rows.append(row.model_dump())
+                for name, file, image in zip(names, files, images, strict=True):
+                    if image.dtype != np.uint8:
+                        image = np.rint(image).clip(*cls.limits)
+                    stored = np.ascontiguousarray(image, cls.pixel.base)
+                    file.write(stored.data)
+                    if name == "full":
+                        rows[-1]["sha256"] = hashlib.sha256(stored.data).hexdigest()
+        write_csv(folder / MANIFEST, list(cls.row_type.model_fields), rows)

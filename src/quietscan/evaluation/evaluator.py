@@ -3,28 +3,22 @@
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from quietscan.data.stack import Slice, Stack
+from quietscan.data.stack import MANIFEST, Stack
 from quietscan.errors import QuietscanError
-from quietscan.evaluation.metrics import METRICS, ct_scores
-from quietscan.evaluation.schema import DECIMALS, Method, MetricFile
+from quietscan.evaluation.metrics import METRICS, ct_scores, eight_bit, rgb_scores
+from quietscan.evaluation.schema import ABOUT, DECIMALS, Method, MetricFile, summarise
 from quietscan.files import digest, write_csv, write_json
 from quietscan.layout import Layout
 from quietscan.progress import progress
 
-Denoise = Callable[[np.ndarray, Slice], np.ndarray]
-_ABOUT = ("split", "origin", "source", "anatomy", "patient", "slice")
-COLUMNS = ("seed", "split", "set", *_ABOUT[1:], *METRICS)
-
-
-def pair_sets(*folders: Path) -> list[Stack]:
-    """Every set of pairs in or below `folders`."""
-    return [Stack(f.parent) for folder in folders for f in sorted(folder.rglob("slices.csv"))]
+# From a noisy image, the stack that it is in and its index there.
+Denoise = Callable[[np.ndarray, Stack, int], np.ndarray]
 
 
 def shown_slices(pairs: Stack) -> set[int]:
@@ -37,62 +31,75 @@ def shown_slices(pairs: Stack) -> set[int]:
     return {indices[len(indices) // 2] for indices in members.values()}
 
 
-def summarise(records: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """The `seeds` part of a metric file, from records as they are stored."""
-    groups = defaultdict(list)
-    for r in records:
-        groups[str(r["seed"]), f"{r['split']}/{r['set']}", r["origin"]].append(r)
-    seeds: dict[str, Any] = {}
-    for (seed, name, origin), group in groups.items():
-        block: dict[str, Any] = {
-            "images": len(group),
-            "patients": len({r["patient"] for r in group}),
-        }
-        for metric in METRICS:
-            values = [float(r[metric]) for r in group]
-            sd = round(statistics.stdev(values), DECIMALS) if len(values) > 1 else None
-            block[metric] = {"mean": round(statistics.mean(values), DECIMALS), "sd": sd}
-        seeds.setdefault(seed, {}).setdefault(name, {})[origin] = block
-    return seeds
+def _record(pairs: Stack, index: int, full: np.ndarray, image: np.ndarray) -> dict[str, Any]:
+    row = pairs.slices[index]
+    scores = ct_scores(full, image, row.anatomy) if pairs.units == "HU" else rgb_scores(full, image)
+    about = {"set": pairs.folder.name, **row.model_dump(include=set(ABOUT))}
+    return about | {name: f"{value:.{DECIMALS}f}" for name, value in scores.items()}
+
+
+def score(denoise: Denoise, pairs: Stack, index: int) -> tuple[dict[str, Any], np.ndarray, float]:
+    """One image's record but for its seed, the denoised image, and the seconds that it took."""
+    low, full = pairs.pair(index)
+    low = np.array(low, np.float32)
+    start = time.perf_counter()
+    image = denoise(low, pairs, index)
+    seconds = time.perf_counter() - start
+    if not np.isfinite(image).all():
+        raise FloatingPointError
+    return _record(pairs, index, full, image), image, seconds
+
+
+def _keep_sample(
+    layout: Layout, method: Method, pairs: Stack, index: int, image: np.ndarray
+) -> None:
+    row, folder = pairs.slices[index], layout.samples(method.run)
+    name = f"{row.split}.{pairs.folder.name}.{row.origin}"
+    np.save(folder / f"{name}.npy", image if pairs.units == "HU" else eight_bit(image))
+    if method.model == "input":
+        np.save(folder / f"{name}.reference.npy", pairs.image("full", index))
 
 
 def evaluate(
-    method: Method, denoise: Denoise, sets: Sequence[Stack], layout: Layout, seed: int
+    method: Method, denoisers: Mapping[int, Denoise], sets: Sequence[Stack], layout: Layout
 ) -> dict[str, Any]:
-    """Write the run's records, metric file and sample images. Returns facts for provenance."""
+    """Write the run's records, metric file and sample images. Returns facts for provenance.
+
+    There is one denoiser for each seed; the samples are the first one's.
+    """
     records, seconds = [], []
-    samples = layout.samples(method.run)
-    samples.mkdir(parents=True, exist_ok=True)
-    for pairs in sets:
+    layout.samples(method.run).mkdir(parents=True, exist_ok=True)
+    for (seed, denoise), pairs in product(denoisers.items(), sets):
         shown, name = shown_slices(pairs), pairs.folder.name
         for index in progress(range(len(pairs)), f"{method.run} on {name}", len(pairs)):
-            row, full = pairs.slices[index], pairs.image("full", index)
-            low = np.array(pairs.image("low", index), np.float32)
-            start = time.perf_counter()
-            image = denoise(low, row)
-            seconds.append(time.perf_counter() - start)
-            if not np.isfinite(image).all():
-                raise QuietscanError(
-                    f"{method.run} gives NaN or infinity on {row.patient} of {name}"
-                )
-            scores = ct_scores(full, image, row.anatomy)
-            record = {"seed": seed, "set": name, **row.model_dump(include=set(_ABOUT))}
-            records.append(record | {k: f"{v:.{DECIMALS}f}" for k, v in scores.items()})
-            if index in shown:
-                np.save(samples / f"{row.split}.{name}.{row.origin}.npy", image)
-                if method.model == "input":
-                    np.save(samples / f"{row.split}.{name}.{row.origin}.reference.npy", full)
-    write_csv(layout.records(method.run), COLUMNS, records)
+            try:
+                record, image, took = score(denoise, pairs, index)
+            except FloatingPointError:
+                where = f"{pairs.slices[index].patient} of {name}"
+                raise QuietscanError(f"{method.run} gives NaN or infinity on {where}") from None
+            records.append({"seed": seed, **record})
+            seconds.append(took)
+            if index in shown and seed == min(denoisers):
+                _keep_sample(layout, method, pairs, index, image)
+    units = sets[0].units if sets else "HU"
+    about = [name for name in ABOUT if name != "anatomy" or units == "HU"]
+    write_csv(layout.records(method.run), [*about, *METRICS[units]], records)
     summary = MetricFile(**method.model_dump(), seeds=summarise(records))
     write_json(layout.metrics(method.run), summary.model_dump())
     return {
         "seconds_per_image": round(statistics.median(seconds), 6) if seconds else None,
-        "data": {"/".join(s.folder.parts[-2:]): digest(s.folder) for s in sets},
+        "data": {s.folder.relative_to(layout.pairs()).as_posix(): digest(s.folder) for s in sets},
+        "manifests": {
+            s.folder.relative_to(layout.pairs()).as_posix(): digest(s.folder / MANIFEST)
+            for s in sets
+        },
+        "metrics": digest(layout.metrics(method.run)),
+        "records": digest(layout.records(method.run)),
     }
 
 
-def leave_receipt(layout: Layout, run: str, score: str, data: str) -> None:
-    """Hash the run's results into a folder of like runs, which a table can depend on as one."""
-    timing = layout.run(run) / "evaluation.json"
-    results = digest(layout.metrics(run), layout.records(run), layout.samples(run), timing)
-    write_json(layout.data / "scored" / score / data / f"{run}.json", results)
+def leave_receipt(layout: Layout, run: str, score: str, data: str, facts: dict[str, Any]) -> None:
+    """Store `facts`, and hash the run's results into a folder that a table can depend on as one."""
+    write_json(layout.facts(run), facts)
+    receipt = layout.data / "scored" / layout.study / score / data / f"{run}.json"
+    write_json(receipt, digest(layout.samples(run)))

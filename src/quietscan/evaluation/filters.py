@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import numpy as np
+from pydantic import PositiveFloat
 from skimage.restoration import denoise_nl_means
 
 from quietscan.arguments import Settings
@@ -22,6 +23,7 @@ class Filter(Settings):
 
     model: Literal["input", "nlmeans"]
     data: str
+    sigma: PositiveFloat | None = None
 
 
 def nl_means(hu: np.ndarray, strength: float) -> np.ndarray:
@@ -57,10 +59,10 @@ def build_filter(
     run: str, entry: Filter, validation: Stack, threads: int
 ) -> tuple[Method, Denoise]:
     if not len(validation):
-        raise QuietscanError(f"{validation.folder} has no images: give its cohort scans")
+        raise QuietscanError(f"{validation.folder} has no images: give its cohort some")
     if entry.model == "input":
-        return Method(run=run, model="input"), lambda low, _: low
+        return Method(run=run, model="input"), lambda low, *_: low
     strength = tune(validation, threads)
     note = f"strength {strength} HU, tuned on the validation pairs of {entry.data}"
     method = Method(run=run, model="nlmeans", trained_on=entry.data, notes=[note])
-    return method, lambda low, _: nl_means(low, strength)
+    return method, lambda low, *_: nl_means(low, strength)

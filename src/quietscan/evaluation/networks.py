@@ -5,9 +5,11 @@ import inspect
 import numpy as np
 import torch
 
-from quietscan.data.stack import Slice
+from quietscan.data.batch import Known, as_images, as_tensor
+from quietscan.data.stack import Stack
 from quietscan.evaluation.evaluator import Denoise
 from quietscan.evaluation.schema import Method
+from quietscan.evaluation.tiling import in_tiles
 from quietscan.models.weights import Denoiser
 from quietscan.seeds import derive_seed
 
@@ -32,15 +34,29 @@ def describe(run: str, model: Denoiser, variant: set[str]) -> Method:
     )
 
 
-def denoiser(model: Denoiser, device: torch.device, seed: int) -> Denoise:
-    """Always in float32: the papers' differences are smaller than half precision's rounding."""
-    model.to(device)
+def run_network(
+    model: Denoiser, image: np.ndarray, known: Known, device: torch.device
+) -> np.ndarray:
+    """Denoise one image, (H, W) in HU or (H, W, 3) in grey levels; a large one in tiles.
+
+    Always in float32: the papers' differences are smaller than half precision's rounding.
+    """
     torch.backends.cudnn.allow_tf32 = False
+    known = known.moved(lambda tensor: tensor.to(device))
 
     @torch.inference_mode()
-    def denoise(low: np.ndarray, row: Slice) -> np.ndarray:
+    def denoise(part: np.ndarray) -> np.ndarray:
+        return as_images(model(as_tensor(part[None]).to(device), known.dose, known.projections))[0]
+
+    return denoise(image) if known.projections else in_tiles(denoise, image)
+
+
+def denoiser(model: Denoiser, device: torch.device, seed: int) -> Denoise:
+    model.to(device)
+
+    def denoise(low: np.ndarray, pairs: Stack, index: int) -> np.ndarray:
+        row = pairs.slices[index]
         torch.manual_seed(derive_seed(seed, "sampling", row.patient, row.slice))
-        image = torch.from_numpy(low).to(device)[None, None]
-        return model(image, torch.tensor([row.dose], device=device))[0, 0].cpu().numpy()
+        return run_network(model, low, Known.of(pairs, [index]), device)
 
     return denoise

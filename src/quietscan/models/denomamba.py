@@ -118,7 +118,8 @@ class DenoMamba(nn.Module):
         self.decoder_depths = _depths([decoder[-1], *decoder[-2::-1]], stages, depth_factor)[::-1]
         self.decoder_widths = [*self.widths[-2::-1], self.widths[0]]
         self.state, self.expand = state, expand
-        self.downsample, self.tile, self.dose_conditioned = downsample, tile, dose_conditioned
+        self.downsample, self.tile = downsample, tile
+        self.takes = "dose" if dose_conditioned else None
 
         def module(ssm: Callable[..., nn.Module], channels: int) -> nn.Module:
             heads = channels // self.widths[0]
@@ -160,7 +161,7 @@ class DenoMamba(nn.Module):
         return x + self.head(z)[..., : x.shape[2], : x.shape[3]]
 
     def forward(self, x: Tensor, dose: Tensor | None = None) -> Tensor:
-        if self.dose_conditioned and dose is None:
+        if self.takes and dose is None:
             raise QuietscanError("this DenoMamba is dose-conditioned: pass each image's dose")
         level = None if dose is None else (0.2 / dose).log().view(-1, 1, 1, 1)
         size = x.shape[2:]

@@ -9,29 +9,40 @@ import torch
 from pydantic import BaseModel, ValidationError
 from torch import Tensor, nn
 
+from quietscan.data.batch import Known
+from quietscan.data.stack import Units
 from quietscan.errors import QuietscanError
 from quietscan.models.registry import build_model
+from quietscan.physics.projections import Projections
 
 FORMAT = 1
+SCALES: dict[Units, float] = {"HU": 500.0, "RGB": 255.0}
 
 
 class Card(BaseModel, frozen=True):
-    """What a weights file says of itself. The network sees (HU - offset) / scale."""
+    """What a weights file says of itself. The network sees (image - offset) / scale.
+
+    `sigma` is the noise, in grey levels, that a network for photographs was trained to remove.
+    """
 
     format: int = FORMAT
     model: str
     arguments: dict[str, Any]
-    units: str = "HU"
+    units: Units = "HU"
     offset: float = 0.0
-    scale: float = 500.0
+    scale: float = SCALES["HU"]
     pixel_mm: float | None = None
+    sigma: float | None = None
     trained_on: str | None = None
     steps: int = 0
     notes: list[str] = []
 
 
 class Denoiser(nn.Module):
-    """Maps (batch, 1, H, W) in HU to the same. Dose-conditioned networks need `dose` (batch,)."""
+    """Maps (batch, 1, H, W) in HU, or (batch, 3, H, W) in grey levels from 0 to 255, to the same.
+
+    Dose-conditioned networks need `dose` (batch,), and sinogram networks their `projections`.
+    """
 
     def __init__(self, card: Card) -> None:
         super().__init__()
@@ -42,14 +53,22 @@ class Denoiser(nn.Module):
         scaled = (images.float() - self.card.offset) / self.card.scale
         return scaled.contiguous(memory_format=torch.channels_last)
 
-    def forward(self, images: Tensor, dose: Tensor | None = None) -> Tensor:
-        output = apply_network(self.network, self.normalise(images), dose)
+    def forward(
+        self, images: Tensor, dose: Tensor | None = None, projections: Projections | None = None
+    ) -> Tensor:
+        sigma = images.new_full((len(images),), self.card.sigma or 0, dtype=torch.float32) / 255
+        known = Known(dose, sigma if self.card.sigma else None, projections)
+        output = apply_network(self.network, self.normalise(images), known)
         return output.float() * self.card.scale + self.card.offset
 
 
-def apply_network(network: nn.Module, x: Tensor, dose: Tensor | None) -> Tensor:
-    """Call a network, with the dose if it is one that takes it."""
-    return network(x, dose) if getattr(network, "dose_conditioned", False) else network(x)
+def apply_network(network: nn.Module, x: Tensor, known: Known) -> Tensor:
+    """Call a network, with the field of `known` that its `takes` names, if it has one."""
+    if not (takes := getattr(network, "takes", None)):
+        return network(x)
+    if (told := getattr(known, takes)) is None:
+        raise QuietscanError(f"this {type(network).__name__} needs each image's {takes}")
+    return network(x, told)
 
 
 def save_model(model: Denoiser, path: Path) -> None:

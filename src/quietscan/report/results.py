@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from quietscan.errors import QuietscanError
-from quietscan.evaluation.schema import Method, MetricFile
+from quietscan.evaluation.schema import ABOUT, Method, MetricFile
 from quietscan.layout import Layout
 
 _SET = ["split", "set", "origin"]
@@ -24,11 +24,12 @@ def existing(path: Path) -> Path:
 class Result:
     """`scores` maps (split, set, origin) to each image's metrics, averaged over seeds.
 
-    Their index is (source, patient, slice), sorted.
+    Their index is (source, patient, slice), sorted. `records` has a line for each image and seed.
     """
 
     method: Method
     scores: dict[tuple[str, str, str], pd.DataFrame]
+    records: pd.DataFrame
 
     @classmethod
     def read(cls, layout: Layout, run: str) -> "Result":
@@ -42,15 +43,14 @@ class Result:
         # A patient called "NA" or "007" stays text.
         records = pd.read_csv(
             existing(layout.records(run)),
-            dtype={"source": str, "patient": str},
+            dtype={"set": str, "source": str, "patient": str},
             keep_default_na=False,
             na_values=[""],
         )
-        images = (
-            records.drop(columns=["seed", "anatomy"]).groupby([*_SET, *_IMAGE]).mean(skipna=False)
-        )
+        metrics = [name for name in records if name not in ABOUT]
+        images = records.groupby([*_SET, *_IMAGE])[metrics].mean(skipna=False)
         scores = {key: part.droplevel(_SET) for key, part in images.groupby(level=_SET)}
-        return cls(method, scores)
+        return cls(method, scores, records)
 
     def origins(self, split: str, name: str) -> list[str]:
         """Which of "real" and "synthetic" the set holds, in that order."""

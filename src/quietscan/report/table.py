@@ -35,10 +35,13 @@ class Cell:
     sd: str = ""
     best: bool = False
     significant: bool = False
+    second: bool = False
+    interval: tuple[str, str] | None = None
 
     @property
     def text(self) -> str:
-        return f"{self.value} ± {self.sd}" if self.sd else self.value
+        spread = f" ± {self.sd}" if self.sd else ""
+        return self.value + spread + (f" [{', '.join(self.interval)}]" if self.interval else "")
 
 
 @dataclass(frozen=True)
@@ -74,11 +77,15 @@ class Row:
 
 @dataclass(frozen=True)
 class Block:
-    """A grid under a caption. Without rows, the caption says why there is no grid."""
+    """A grid under a caption. Without rows, the caption says why there is no grid.
+
+    `stub` heads the column of row labels.
+    """
 
     caption: str
     columns: Sequence[Column] = ()
     rows: Sequence[Row] = ()
+    stub: str = "Method"
 
 
 @dataclass(frozen=True)
@@ -107,16 +114,20 @@ class Table:
         return list(dict.fromkeys([*self.notes, *legend, *remarks]))
 
 
-def with_best(columns: Sequence[Column], rows: Sequence[Row]) -> list[Row]:
-    """`rows` with each group's best cells flagged. Cells that print alike share the place."""
+def with_best(columns: Sequence[Column], rows: Sequence[Row], second: bool = False) -> list[Row]:
+    """`rows` with each group's best cells flagged, and the `second` best if asked for.
+
+    Cells that print alike share the place.
+    """
 
     def judged(row: Row, column: Column) -> Cell:
         rivals = [
             column.better * float(r.cells[column.key].value) for r in rows if r.group == row.group
         ]
-        top = max((merit for merit in rivals if not math.isnan(merit)), default=math.nan)
+        places = sorted({merit for merit in rivals if not math.isnan(merit)}, reverse=True)
         cell = row.cells[column.key]
-        return replace(cell, best=column.better * float(cell.value) == top)
+        own = [column.better * float(cell.value)]
+        return replace(cell, best=own == places[:1], second=second and own == places[1:2])
 
     ranked = [column for column in columns if column.better]
     return [replace(r, cells={**r.cells, **{c.key: judged(r, c) for c in ranked}}) for r in rows]
@@ -126,7 +137,7 @@ def grid(
     block: Block, style: Callable[[Cell], str], escape: Callable[[str], str]
 ) -> list[list[str]]:
     """The heading line and the rows of `block`, in the markup that `style` and `escape` give."""
-    lines = [["Method", *(escape(column.heading) for column in block.columns)]]
+    lines = [[escape(block.stub), *(escape(column.heading) for column in block.columns)]]
     for row in block.rows:
         cells = [row.cells.get(column.key) for column in block.columns]
         label = escape(marked(row.label, row.marks))

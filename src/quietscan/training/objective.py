@@ -1,20 +1,13 @@
 """What the trainer needs to know about a way of training."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from torch import Tensor, nn
 
+from quietscan.data.batch import Batch
+
+__all__ = ["NETWORK", "Batch", "Objective"]
 NETWORK = "network"
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Normalised image pairs (batch, channels, H, W), and the dose fraction of each (batch,)."""
-
-    noisy: Tensor
-    clean: Tensor
-    dose: Tensor
 
 
 class Objective(nn.Module):
@@ -33,5 +26,8 @@ class Objective(nn.Module):
         return {NETWORK: self.network}
 
     def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Tensor]]:
-        """Yield (part, loss) pairs. That part is updated on that loss before the next is drawn."""
+        """Yield (part, loss) pairs. That part is updated on that loss before the next is drawn.
+
+        The batch's images are normalised as the network sees them.
+        """
         raise NotImplementedError

@@ -1,24 +1,29 @@
 """The parameters of a training run."""
 
 import math
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from quietscan import params
+from quietscan import params, studies
 from quietscan.arguments import Settings, checked
 
 Beta = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Run(Settings):
-    """An entry of `runs`. `network` is what sets it apart from the model as the scale sizes it."""
+    """An entry of `runs`. `network` and `objective` set it apart from the scale's model.
+
+    `sigma` is the deviation of the noise on photographs, in grey levels.
+    """
 
     model: str
     data: str
     budget: str
     score: str
+    sigma: PositiveFloat | None = None
     network: dict[str, Any] = Field(default={})
+    objective: dict[str, Any] = Field(default={})
 
 
 class ModelSettings(Settings):
@@ -30,7 +35,11 @@ class ModelSettings(Settings):
 
 
 class Schedule(Settings):
-    """Without `patch`, whole images. Without `halve_every` (epochs), cosine decay."""
+    """Without `patch`, whole images. `halve_every` (epochs) takes the place of `decay`.
+
+    With `patience`, training stops after that many curve points without a new best validation
+    error, and keeps the best weights.
+    """
 
     steps: PositiveInt | None = None
     epochs: PositiveInt | None = None
@@ -41,10 +50,14 @@ class Schedule(Settings):
     betas: tuple[Beta, Beta]
     fan_in_power: Annotated[float, Field(ge=0, le=1)] = 0
     warmup: NonNegativeInt = 0
+    decay: Literal["cosine", "none"] = "cosine"
     halve_every: PositiveInt | None = None
     clip: PositiveFloat | None = None
     mixed_precision: bool = False
     curve_points: PositiveInt
+    validation_images: PositiveInt = 16
+    validate_whole: bool = False
+    patience: PositiveInt | None = None
     checkpoint_every: PositiveInt
 
     @model_validator(mode="after")
@@ -53,6 +66,14 @@ class Schedule(Settings):
             raise ValueError("give either steps or epochs")
         return self
 
+    @property
+    def whole_images(self) -> bool:
+        return self.patch is None and not self.augment
+
+    def for_validation(self) -> Self:
+        whole = {"patch": None, "augment": False, "batch": min(self.batch, self.validation_images)}
+        return self.model_copy(update=whole if self.validate_whole else {})
+
     def total_steps(self, images: int) -> int:
         return self.steps or math.ceil((self.epochs or 0) * images / self.batch)
 
@@ -60,6 +81,8 @@ class Schedule(Settings):
         """The learning rate of `step`, counted from 0."""
         if self.halve_every:
             decay = 0.5 ** (step * self.batch // images // self.halve_every)
+        elif self.decay == "none":
+            decay = 1.0
         else:
             decay = (1 + math.cos(math.pi * step / self.total_steps(images))) / 2
         return self.learning_rate * decay * min(1, (step + 1) / (self.warmup + 1))
@@ -71,27 +94,32 @@ class Recipe(Settings):
     seed: int
     model: str
     data: str
+    sigma: float | None = None
     network: dict[str, Any]
     objective: dict[str, Any]
     schedule: Schedule
 
 
-def read_recipe(name: str, scale: str) -> Recipe:
-    run, at = params.read(f"runs.{name}", Run), f"scales.{scale}"
-    model = params.read(f"{at}.models.{run.model}", ModelSettings)
+def read_recipe(name: str, scale: str, study: str = studies.FIRST) -> Recipe:
+    def at(key: str) -> str:
+        return studies.key(study, key, scale)
+
+    run = params.read(studies.key(study, f"runs.{name}"), Run)
+    model = params.read(at(f"models.{run.model}"), ModelSettings, ModelSettings())
     layers = {
-        f"{at}.models.{run.model}.training": model.training,
-        f"{at}.budgets.{run.budget}": params.read(f"{at}.budgets.{run.budget}", dict[str, Any]),
+        at(f"models.{run.model}.training"): model.training,
+        at(f"budgets.{run.budget}"): params.read(at(f"budgets.{run.budget}"), dict[str, Any]),
     }
-    schedule = params.read(f"{at}.training", Schedule)
+    schedule = params.read(at("training"), Schedule)
     for where, changes in layers.items():
         length = {"steps": None, "epochs": None} if {"steps", "epochs"} & set(changes) else {}
         schedule = checked(Schedule, schedule.model_dump() | length | changes, where)
     return Recipe(
-        seed=params.read("seed", int),
+        seed=params.read("seed", int) + params.read(at("seed_offset"), int, 0),
         model=run.model,
         data=run.data,
+        sigma=run.sigma,
         network=model.network | run.network,
-        objective=model.objective,
+        objective=model.objective | run.objective,
         schedule=schedule,
     )

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, get_args
+from typing import get_args
 
 import torch
 
 from quietscan.errors import QuietscanError, nearest
+from quietscan.hardware import BACKEND_DEVICES, Backend
 
-Backend = Literal["auto", "numba", "triton", "mamba-ssm", "reference"]
-_DEVICES = {"numba": "cpu", "triton": "cuda", "mamba-ssm": "cuda"}
 # Not a context variable: autograd's threads must see it when they recompute a checkpointed block.
 _chosen: list[tuple[str, set[str]]] = [("auto", set())]
 
@@ -31,9 +30,10 @@ def backend_name(device: torch.device) -> str:
     name, used = _chosen[-1]
     if name == "auto":
         name = {"cpu": "numba", "cuda": "triton"}.get(device.type, "reference")
-    if _DEVICES.get(name, device.type) != device.type:
+    if BACKEND_DEVICES.get(name, device.type) != device.type:
         raise QuietscanError(
-            f"the {name} scan runs on {_DEVICES[name]}, not {device.type}: use the back end 'auto'"
+            f"the {name} scan runs on {BACKEND_DEVICES[name]}, not {device.type}: "
+            "use the back end 'auto'"
         )
     used.add(name)
     return name

@@ -1,6 +1,5 @@
 """One trial of the DenoMamba study as sections of a table, one for each origin of its images."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,7 +15,7 @@ from quietscan.report.denomamba.study import (
     papers_dose,
 )
 from quietscan.report.published import published_column, read_published
-from quietscan.report.results import count, existing, per_patient, sources
+from quietscan.report.results import count, per_patient, sources
 from quietscan.report.table import Block, Cell, Column, Row, Section
 
 _OWN_RANGE = "reference slice's min-max range"
@@ -93,8 +92,7 @@ def _costs(study: Study, comparison: Comparison, entries: Sequence[Scored]) -> B
     ]
     if SECONDS not in comparison.costs:
         return Block("Size of each network.", [PARAMETERS], rows)
-    files = [existing(study.layout.run(row.run) / "evaluation.json") for row in rows]
-    timings = [json.loads(file.read_bytes()) for file in files]
+    timings = [study.facts(row.run)["evaluation"] for row in rows]
     rows = [
         replace(row, cells={**row.cells, SECONDS.key: Cell(SECONDS.number(t["seconds_per_image"]))})
         for row, t in zip(rows, timings, strict=True)

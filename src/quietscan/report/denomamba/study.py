@@ -9,7 +9,8 @@ from quietscan import params
 from quietscan.errors import QuietscanError
 from quietscan.layout import Layout
 from quietscan.report.conventions import OUR_READING, REDUCED, UNDER_TRAINED
-from quietscan.report.results import Result, sources
+from quietscan.report.results import sources
+from quietscan.report.study import BaseStudy, Name
 from quietscan.report.table import Mark, Row
 
 INPUT = "input"
@@ -81,15 +82,30 @@ def missing_images(pair_set: str) -> str:
     )
 
 
-class Study:
-    """Reads a run's files when it is first asked for, so a table needs only its own runs."""
+TABLES: dict[Name, str] = {
+    1: "Denoising at the higher dose",
+    2: "Denoising at the lower dose",
+    3: "Generalisation to another cohort",
+    4: "Generalisation to another dose",
+    5: "Transformers in place of the state-space modules",
+    6: "Ablation of the FuseSSM block's modules",
+    7: "Stages, widths and depths",
+}
+FIGURES: dict[Name, str] = {
+    1: "The hourglass network",
+    2: "The FuseSSM block",
+    3: "Denoised slices at the higher dose",
+    4: "Denoised slices at the lower dose",
+    5: "Denoised slices of another cohort and of another dose",
+}
+
+
+class Study(BaseStudy):
+    NAME, TABLES, FIGURES = "DenoMamba", TABLES, FIGURES
 
     def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self.filters, self.runs, self.sets = (
-            params.read(key, dict[str, dict[str, Any]]) for key in ("filters", "runs", "sets")
-        )
-        self._results: dict[str, Result] = {}
+        super().__init__(layout)
+        self.sets = params.read("sets", dict[str, dict[str, Any]])
 
     def dose(self, pair_set: str) -> str:
         """The percentage that params.yaml gives the set, whatever its name says."""
@@ -111,11 +127,6 @@ class Study:
         """The input, then the filters and networks of one pair set, in params.yaml's order."""
         filters = [n for n, f in self.filters.items() if f["data"] == trained_on and n != INPUT]
         return [INPUT, *filters, *self.listed("test", trained_on)]
-
-    def result(self, run: str) -> Result:
-        if run not in self._results:
-            self._results[run] = Result.read(self.layout, run)
-        return self._results[run]
 
     def origins(self, trial: Trial) -> list[str]:
         return self.result(INPUT).origins(trial.split, trial.scored_on)

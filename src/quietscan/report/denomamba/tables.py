@@ -6,15 +6,6 @@ from quietscan.report.denomamba.sections import PARAMETERS, SECONDS, Comparison,
 from quietscan.report.denomamba.study import INPUT, LABELS, MIXED, Study, Trial, method, papers_dose
 from quietscan.report.table import Table
 
-TITLES = {
-    1: "Denoising at the higher dose",
-    2: "Denoising at the lower dose",
-    3: "Generalisation to another cohort",
-    4: "Generalisation to another dose",
-    5: "Transformers in place of the state-space modules",
-    6: "Ablation of the FuseSSM block's modules",
-    7: "Stages, widths and depths",
-}
 TRIALS = {
     1: [Trial("main-25", "main-25")],
     2: [Trial("main-10", "main-10")],
@@ -105,7 +96,7 @@ def _training(study: Study, comparisons: Sequence[Comparison]) -> list[str]:
 def build_table(study: Study, number: int) -> Table:
     scale, comparisons = study.layout.scale, _comparisons(study, number)
     return Table(
-        f"DenoMamba, Table {number}: {TITLES[number]}",
+        f"DenoMamba, Table {number}: {study.TABLES[number]}",
         scale,
         f"Scale: {scale}. Mean ± standard deviation over slices; the best of ours is in bold.",
         [part for each in comparisons for part in sections(study, each)],

@@ -60,7 +60,7 @@ def escape(text: str) -> str:
 
 def _cell(cell: Cell) -> str:
     text = escape(cell.text.replace("-", "−")) + ("$^*$" if cell.significant else "")
-    return rf"\textbf{{{text}}}" if cell.best else text
+    return rf"\textbf{{{text}}}" if cell.best else rf"\underline{{{text}}}" if cell.second else text
 
 
 def _grid(block: Block) -> str:

@@ -14,8 +14,8 @@ def escape(text: str) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    text = cell.text + (r"\*" if cell.significant else "")
-    return f"**{text}**" if cell.best else text
+    text = escape(cell.text) + (r"\*" if cell.significant else "")
+    return f"**{text}**" if cell.best else f"<ins>{text}</ins>" if cell.second else text
 
 
 def _grid(block: Block) -> str:

@@ -16,6 +16,8 @@ FIELDS = [
     "convention",
     "marks",
     "notes",
+    "low",
+    "high",
 ]
 
 
@@ -47,9 +49,11 @@ def _line(table: Table, section: Section, row: Row, column: Column, cell: Cell) 
         "method": row.label,
         "quantity": column.key,
         "unit": column.unit,
-        "flag": "best" if cell.best else "significant" if cell.significant else "",
+        "flag": next((f for f in ("best", "second", "significant") if getattr(cell, f)), ""),
         "convention": column.convention,
     }
     if not column.published:
         words |= {"marks": "; ".join(m.name for m in row.marks), "notes": "; ".join(row.notes)}
-    return {key: escape(text) for key, text in words.items()} | {"value": cell.value, "sd": cell.sd}
+    low, high = cell.interval or ("", "")
+    numbers = {"value": cell.value, "sd": cell.sd, "low": low, "high": high}
+    return {key: escape(text) for key, text in words.items()} | numbers

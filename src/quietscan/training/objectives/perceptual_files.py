@@ -8,6 +8,7 @@ from pathlib import Path
 import huggingface_hub
 
 from quietscan.errors import QuietscanError
+from quietscan.files import write_json
 
 DESCRIPTION = "description.json"
 WEIGHTS = "model.safetensors"
@@ -29,7 +30,7 @@ def download(repository: str | None, folder: Path) -> None:
             ) from error
         with shutil.copyfile(cached, folder / WEIGHTS).open("rb") as file:
             description["sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
-    (folder / DESCRIPTION).write_text(json.dumps(description, indent=2, sort_keys=True) + "\n")
+    write_json(folder / DESCRIPTION, description)
 
 
 def read_repository(folder: Path) -> str | None:

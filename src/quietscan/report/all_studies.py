@@ -1,0 +1,13 @@
+"""Each study's class, by its name in paths."""
+
+from typing import Any
+
+from quietscan.layout import Layout
+from quietscan.report.denomamba.study import Study as DenoMamba
+from quietscan.report.study import BaseStudy
+
+CLASSES: dict[str, type[BaseStudy]] = {"denomamba": DenoMamba}
+
+
+def open_study(layout: Layout) -> Any:
+    return CLASSES[layout.study](layout)

@@ -1,0 +1,42 @@
+"""A study as params.yaml lists it, and what its runs left behind."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from quietscan import params, studies
+from quietscan.layout import Layout
+from quietscan.report.results import Result, existing
+
+# A paper's number, or a word for something that the paper does not have.
+Name = int | str
+
+
+def stem(kind: str, name: Name) -> str:
+    """The file name of a table or figure: table1, figure-quality."""
+    return f"{kind}{name}" if isinstance(name, int) else f"{kind}-{name}"
+
+
+class BaseStudy:
+    """Reads a run's files when it is first asked for, so a table needs only its own runs."""
+
+    NAME: ClassVar[str]  # as the paper writes it
+    TABLES: ClassVar[Mapping[Name, str]]  # titles, in the paper's order
+    FIGURES: ClassVar[Mapping[Name, str]]
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.filters, self.runs = (
+            params.read(studies.key(layout.study, key), dict[str, dict[str, Any]])
+            for key in ("filters", "runs")
+        )
+        self._results: dict[str, Result] = {}
+
+    def result(self, run: str) -> Result:
+        if run not in self._results:
+            self._results[run] = Result.read(self.layout, run)
+        return self._results[run]
+
+    def facts(self, run: str) -> dict[str, Any]:
+        """The run's provenance: its `evaluation` and, for a network, its `training`."""
+        return json.loads(existing(self.layout.facts(run)).read_bytes())
