@@ -1,29 +1,58 @@
-"""Whether a cohort is the user's own scans, and the rule that keeps their results out of git."""
+"""What the user gave in place of a data set, and the rule that keeps its results out of git."""
 
 from pathlib import Path
 
+from quietscan import params
 from quietscan.errors import QuietscanError
 from quietscan.layout import Layout
 
 TRACKED = Path("reports", "demo")
+# The folder that holds the drop folders of each section of params.yaml.
+DROPS = {"scans": Path("data", "scans"), "datasets": Path("data", "sets")}
+ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 
-def own_scans(cohort: str, folder: Path, layout: Layout) -> Path | None:
-    """The folder to read, or None while it is the cohort's drop folder and nothing is in it."""
-    if not folder.is_dir():
-        raise QuietscanError(f"scans.{cohort}: {folder} is not a folder")
-    empty = all(entry.name.startswith(".") for entry in folder.iterdir())
-    if empty and folder == Path("data", "scans", cohort):
+def _visible(folder: Path) -> list[Path]:
+    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+
+
+def archives_in(path: Path) -> list[Path]:
+    """`path` if it is an archive, or what it holds if it is a folder of nothing but archives."""
+    entries = _visible(path) if path.is_dir() else [path]
+    packed = all(e.is_file() and e.resolve().name.lower().endswith(ARCHIVES) for e in entries)
+    return entries if packed else []
+
+
+def _checked(section: str, name: str, path: Path) -> Path | None:
+    drop = DROPS[section] / name
+    if path == drop and not (path.is_dir() and _visible(path)):
         return None
-    here, real = Path.cwd().resolve(), folder.resolve()
-    if real.is_relative_to(here) and not real.is_relative_to(here / "data" / "scans"):
+    if not path.is_dir() and not archives_in(path):
+        raise QuietscanError(f"{section}.{name}: {path} is not a folder, nor a zip or tar archive")
+    here, real = Path.cwd().resolve(), path.resolve()
+    if real.is_relative_to(here) and not any(real.is_relative_to(here / d) for d in DROPS.values()):
         raise QuietscanError(
-            f"scans.{cohort} is inside the project, where git could pick the scans up: "
-            f"move them to data/scans/{cohort} or out of the project"
+            f"{section}.{name} is inside the project, where git could pick its files up: "
+            f"move them to {drop} or out of the project"
         )
+    return path
+
+
+def given_path(section: str, name: str) -> Path | None:
+    """What params.yaml names, or None while that is the drop folder and nothing is in it."""
+    return _checked(section, name, params.read(f"{section}.{name}", Path, DROPS[section] / name))
+
+
+def require_private(key: str, layout: Layout) -> None:
     if layout.reports == TRACKED:
         raise QuietscanError(
-            f"scans.{cohort} holds your own scans, whose results must stay out of {TRACKED}, "
+            f"{key} holds your own data, whose results must stay out of {TRACKED}, "
             "which git tracks: set `results: private` in params.yaml"
         )
-    return folder
+
+
+def own_scans(cohort: str, path: Path, layout: Layout) -> Path | None:
+    """The folder or archive to read, or None while the cohort's drop folder is empty."""
+    if found := _checked("scans", cohort, path):
+        require_private(f"scans.{cohort}", layout)
+    return found

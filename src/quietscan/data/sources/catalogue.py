@@ -1,0 +1,197 @@
+"""Each data set's title, size, terms and route. Light, so that tables can import it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+OWN_SCANS = "own scans"
+# A pair's `source` ends in this when its low dose came from the data, not from our simulation.
+REAL_LOW_DOSE = " (its own low dose)"
+MB, GB = 10**6, 10**9
+HUB = "https://huggingface.co/datasets"
+TCIA = "https://nbia.cancerimagingarchive.net/nbia-api/services/v4"
+
+
+@dataclass(frozen=True)
+class File:
+    """`path` follows the set's address. `checksum` is "algorithm:hex", where one is published."""
+
+    path: str
+    checksum: str | None = None
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """Sizes are in bytes, and estimates where docs/datasets.md says so."""
+
+    title: str
+    terms: str
+    route: Literal["files", "box", "tcia", "gated"]
+    address: str  # for a gated set, where to ask
+    download: int
+    unpacked: int
+    cohort: str | None = None  # None for photographs
+    files: tuple[File, ...] = ()
+    inside: str | None = None  # the folder of clean images, where there are other versions too
+    images: int | None = None
+    password: str | None = None
+
+    @property
+    def missing(self) -> str:
+        """For a gated set: what is missing, where to ask and where to put it."""
+        return (
+            f"The {self.title} data are missing: they are given out only on request. Ask at "
+            f"{self.address}, put them in data/scans/{self.cohort} and run again."
+        )
+
+
+CATALOGUE = {
+    "aapm": DataSet(
+        "AAPM 2016",
+        "public since 2021; credit Mayo Clinic, the AAPM and the NIBIB",
+        "box",
+        "https://aapm.app.box.com/s/eaw4jddb53keg1bptavvvd1sf4x3pe9h",
+        download=1500 * MB,
+        unpacked=2510 * MB,
+        cohort="main",
+    ),
+    "piglet": DataSet(
+        "Piglet",
+        "non-commercial use, on request",
+        "gated",
+        "https://github.com/xinario/SAGAN/issues/8",
+        download=0,
+        unpacked=0,
+        cohort="piglet",
+    ),
+    "ldct-abdomen": DataSet(
+        "Mayo LDCT abdomen", "CC BY 4.0", "tcia", TCIA, 12200 * MB, 12200 * MB, "abdomen"
+    ),
+    "ldct-chest": DataSet(
+        "Mayo LDCT chest", "CC BY 4.0", "tcia", TCIA, 26000 * MB, 26000 * MB, "chest"
+    ),
+    "ldct-head": DataSet(
+        "Mayo LDCT head",
+        "controlled access, on request",
+        "gated",
+        "https://doi.org/10.7937/9NPB-2637",
+        download=0,
+        unpacked=0,
+        cohort="head",
+    ),
+    "div2k": DataSet(
+        "DIV2K",
+        "academic research",
+        "files",
+        "https://data.vision.ee.ethz.ch/cvl/DIV2K",
+        download=3_530_603_713,
+        unpacked=3540 * MB,
+        files=(
+            File(
+                "DIV2K_train_HR.zip",
+                "sha256:9d0b9c463f6e35b6c62cc6a930ee2224f670b34c1df841a57670f9acf0f6c335",
+            ),
+        ),
+        inside="DIV2K_train_HR",
+        images=800,
+    ),
+    "flickr2k": DataSet(
+        "Flickr2K",
+        "none stated",
+        "files",
+        "https://cv.snu.ac.kr/research/EDSR",
+        download=22 * GB,
+        unpacked=12 * GB,
+        files=(File("Flickr2K.tar"),),
+        inside="Flickr2K_HR",
+        images=2650,
+    ),
+    "cbsd68": DataSet(
+        "CBSD68",
+        "non-commercial research",
+        "files",
+        "https://github.com/clausmichele/CBSD68-dataset/archive/refs/heads",
+        download=250 * MB,
+        unpacked=25 * MB,
+        files=(File("master.zip"),),
+        inside="original_png",
+        images=68,
+    ),
+    "kodak24": DataSet(
+        "Kodak24",
+        "unrestricted, says its host",
+        "files",
+        "http://r0k.us/graphics/kodak/kodak",
+        download=16 * MB,
+        unpacked=16 * MB,
+        files=tuple(File(f"kodim{n:02}.png") for n in range(1, 25)),
+        images=24,
+    ),
+    "mcmaster": DataSet(
+        "McMaster",
+        "research",
+        "files",
+        "https://www4.comp.polyu.edu.hk/~cslzhang/DATA",
+        download=14 * MB,
+        unpacked=14 * MB,
+        files=(File("McM.zip"),),
+        images=18,
+    ),
+    "urban100": DataSet(
+        "Urban100",
+        "CC BY 4.0",
+        "files",
+        f"{HUB}/eugenesiow/Urban100/resolve/main/data",
+        download=140 * MB,
+        unpacked=140 * MB,
+        files=(File("Urban100_HR.tar.gz"),),
+        inside="Urban100_HR",
+        images=100,
+    ),
+    "dota": DataSet(
+        "DOTA",
+        "academic use only",
+        "files",
+        f"{HUB}/torchgeo/dota/resolve/main",
+        download=14 * GB,
+        unpacked=14 * GB,
+        files=(
+            File("dotav1.0_images_train.tar.gz", "md5:363b472dc3c71e7fa2f4a60223b437ea"),
+            File("dotav1.0_images_val.tar.gz", "md5:42293219ba61d61c417ae558bbe1f2ba"),
+        ),
+        images=1869,
+    ),
+    "aid": DataSet(
+        "AID",
+        "none stated",
+        "files",
+        f"{HUB}/isaaccorley/aid/resolve/main",
+        download=2700 * MB,
+        unpacked=2700 * MB,
+        files=(File("AID.zip"),),
+        images=10000,
+    ),
+    "whu-rs19": DataSet(
+        "WHU-RS19",
+        "none stated",
+        "files",
+        "https://github.com/CAPTAIN-WHU/BED4RS/raw/main/datasets",
+        download=102_429_601,
+        unpacked=110 * MB,
+        files=(
+            File(
+                "WHU-RS19.zip",
+                "sha256:1b6dc34bcc7ea50c45c7fc74cd41ece25121412eaa923c9b4a30b482c1347cf0",
+            ),
+        ),
+    ),
+}
+PHOTOS = [name for name, entry in CATALOGUE.items() if not entry.cohort]
+OF_COHORT = {entry.cohort: name for name, entry in CATALOGUE.items() if entry.cohort}
+
+
+def kind_of(source: str) -> Literal["published", "own", "stand-in"]:
+    """What a manifest's `source` names, whatever remarks follow it in brackets."""
+    title = source.partition(" (")[0]
+    if title == OWN_SCANS:
+        return "own"
+    return "published" if any(title == e.title for e in CATALOGUE.values()) else "stand-in"
