@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import ttest_1samp
 
-from quietscan.evaluation.statistics import ALPHA, holm, pairs_needed, signed_rank
+from quietscan.evaluation.statistics import ALPHA, holm, mean_interval, pairs_needed, signed_rank
 
 
 def enumerated(differences):
@@ -54,3 +55,24 @@ def test_pairs_needed_is_the_first_count_at_which_a_clean_sweep_is_significant(c
 
     needed = pairs_needed(comparisons)
     assert best(needed) < ALPHA <= best(needed - 1)
+
+
+@given(st.lists(st.integers(-99, 99), min_size=2, max_size=9, unique=True))
+def test_one_seed_gives_students_interval_and_so_do_equal_seeds(values):
+    expected = (np.mean(values), *ttest_1samp(values, 0).confidence_interval())
+    assert mean_interval(values) == pytest.approx(expected)
+    assert mean_interval([values] * 3) == pytest.approx(expected)
+
+
+def test_one_unit_has_no_interval_however_many_seeds():
+    mean, low, high = mean_interval([[1.0], [3.0]])
+    assert mean == 2 and math.isnan(low) and math.isnan(high)
+
+
+@pytest.mark.parametrize(("seeds", "training_sd"), [(1, 0), (2, 1), (3, 0.3), (3, 5), (10, 1)])
+def test_the_interval_covers_the_true_mean_whichever_variance_leads(seeds, training_sd):
+    normal, trials = np.random.default_rng(0).normal, 1000
+    tables = normal(0, training_sd, (trials, seeds, 1)) + normal(0, 1, (trials, 1, 8))
+    tables += normal(0, 0.2, tables.shape)
+    covered = np.mean([low <= 0 <= high for _, low, high in map(mean_interval, tables)])
+    assert 0.93 < covered < (0.97 if seeds in (1, 10) else 1.001)

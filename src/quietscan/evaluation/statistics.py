@@ -1,13 +1,39 @@
-"""Paired tests of one method against several others."""
+"""Confidence intervals, and paired tests of one method against several others."""
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import wilcoxon
+from scipy.stats import t, wilcoxon
 
 ALPHA = 0.05
+
+
+class Interval(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+
+def mean_interval(values: ArrayLike, alpha: float = ALPHA) -> Interval:
+    """The mean of `values`, (seeds, units) or (units,), and its two-sided interval.
+
+    One seed gives Student's interval over the units. Several add the variance of training: the
+    half-widths of the intervals over units and over seeds add in squares (Banerjee, 1961). That
+    errs on the wide side, where Welch's approximation covers too seldom with two or three seeds.
+    The bounds are NaN for a single unit, whose variance is unknown.
+    """
+    table = np.atleast_2d(np.asarray(values, dtype=np.float64))
+    mean = float(table.mean())
+    if table.shape[1] < 2:
+        return Interval(mean, math.nan, math.nan)
+    margins = [means for means in (table.mean(axis=0), table.mean(axis=1)) if means.size > 1]
+    half = math.hypot(
+        *(t.isf(alpha / 2, m.size - 1) * m.std(ddof=1) / math.sqrt(m.size) for m in margins)
+    )
+    return Interval(mean, mean - half, mean + half)
 
 
 def signed_rank(differences: ArrayLike) -> float:

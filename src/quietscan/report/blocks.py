@@ -1,12 +1,16 @@
 """The blocks that every study builds from per-image scores."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from quietscan.evaluation.statistics import ALPHA, holm, pairs_needed, signed_rank
+from quietscan.evaluation.statistics import ALPHA, holm, mean_interval, pairs_needed, signed_rank
+from quietscan.report.conventions import PARAMETERS, SECONDS
 from quietscan.report.results import count
+from quietscan.report.study import BaseStudy
 from quietscan.report.table import Block, Cell, Column, Row, with_best
 
 
@@ -29,6 +33,13 @@ def means(caption: str, columns: Sequence[Column], entries: Sequence[Scored]) ->
         replace(e.row, cells={c.key: cell(c, e.scores[c.key]) for c in columns}) for e in entries
     ]
     return Block(caption, columns, with_best(columns, rows))
+
+
+def interval_cell(column: Column, values: ArrayLike) -> Cell:
+    """The mean of `values`, (seeds, units), with its 95% interval if there is one."""
+    mean, low, high = mean_interval(values)
+    bounds = None if math.isnan(low) else (column.number(low), column.number(high))
+    return Cell(column.number(mean), interval=bounds)
 
 
 def paired_tests(
@@ -62,3 +73,30 @@ def paired_tests(
         heads,
         [replace(e.row, cells=line, group="") for e, line in zip(others, cells, strict=True)],
     )
+
+
+def costs(study: BaseStudy, rows: Sequence[Row], timed: bool, unit: str = "slice") -> Block:
+    """The parameters of each row's network and, if `timed`, its inference time per `unit`."""
+    rows = [
+        replace(row, cells={PARAMETERS.key: Cell(str(study.result(row.run).method.parameters))})
+        for row in rows
+    ]
+    if not timed:
+        return Block("Size of each network.", [PARAMETERS], rows)
+    timings = [study.facts(row.run)["evaluation"] for row in rows]
+    rows = [
+        replace(row, cells={**row.cells, SECONDS.key: Cell(SECONDS.number(t["seconds_per_image"]))})
+        for row, t in zip(rows, timings, strict=True)
+    ]
+    processors = " and ".join(dict.fromkeys(timing["device"] for timing in timings))
+    caption = f"Size of each network, and median inference time per {unit} on {processors}."
+    return Block(caption, [PARAMETERS, replace(SECONDS, convention=f"timed on {processors}")], rows)
+
+
+def steps_note(trainings: Iterable[tuple[str, int]]) -> list[str]:
+    """How long each network was trained, from (label, steps). It bears on every comparison."""
+    steps = dict.fromkeys(trainings)
+    if len(counts := {number for _, number in steps}) < 2:
+        return [f"Each network was trained for {number:,} steps." for number in counts]
+    listed = "; ".join(f"{label} {number:,}" for label, number in steps)
+    return [f"The networks were not trained alike, so this is no ranking. Steps: {listed}."]

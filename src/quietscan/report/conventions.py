@@ -1,7 +1,37 @@
-"""The metric columns and row marks that CT studies share."""
+"""The labels, metric columns, row marks and credits that studies share."""
 
+from collections.abc import Sequence
+
+from quietscan.evaluation.schema import Method
 from quietscan.report.table import Column, Mark
 
+INPUT = "input"
+CT_LABELS = {
+    INPUT: "Low-dose input",
+    "nlmeans": "NL-means",
+    "redcnn": "RED-CNN",
+    "n2n": "N2N",
+    "edcnn": "EDCNN",
+    "wgan": "WGAN",
+    "dugan": "DU-GAN",
+    "iddpm": "IDDPM",
+    "uformer": "Uformer",
+    "litformer": "LIT-Former",
+    "vimednet": "ViMEDNet",
+    "denomamba": "DenoMamba",
+    "drl": "DRL",
+    "sadiff": "SADiff",
+    "gedformer": "GEDFormer",
+    "ps3t": "PS³T",
+}
+OWN_SCANS = "own scans"
+
+OWN_RANGE = "reference slice's min-max range"
+OWN_RANGE_TEXT = (
+    "The paper's convention as we read it: both images scaled by the reference's min–max range."
+)
+PARAMETERS = Column("parameters", "Parameters", digits=0)
+SECONDS = Column("seconds", "Time", "s", digits=3)
 BENCHMARK = [
     Column("psnr_bench", "PSNR", "dB", 1, convention="ldct-benchmark"),
     Column("ssim_bench", "SSIM", "%", 1, factor=100, convention="ldct-benchmark"),
@@ -20,3 +50,34 @@ REDUCED = Mark("reduced network", "not at the paper's size.", "‡")
 UNDER_TRAINED = Mark(
     "under-trained", "its mean soft-tissue PSNR at its training dose does not beat the input's."
 )
+CHANNEL_SCAN = Mark(
+    "our reading of the channel scan",
+    "the paper leaves Eq. 13's details open, and the authors' released code scans no channels.",
+    "§",
+)
+DESCRIBED_ONLY = ("n2n", "vimednet", "sadiff", "gedformer", "ps3t")
+_WITHOUT_CHANNEL_SCAN = ("no-channel", "vit-down", "vit-patch", "vit-efficient")
+
+CREDITS = {
+    "LIDC-IDRI": "Scan from LIDC-IDRI (The Cancer Imaging Archive, "
+    "doi:10.7937/K9/TCIA.2015.LO9QL9SX), CC BY 3.0, shown with noise added and removed.",
+}
+
+
+def without_dose(run: str) -> str:
+    return run.removesuffix("-25").removesuffix("-10")
+
+
+def network_marks(method: Method) -> list[Mark]:
+    """The marks that follow from what the method is, however well it does."""
+    marks = {
+        OUR_READING: method.model in DESCRIBED_ONLY,
+        CHANNEL_SCAN: method.model == "denomamba" and method.run not in _WITHOUT_CHANNEL_SCAN,
+        REDUCED: not method.paper_size,
+    }
+    return [mark for mark in marks if marks[mark]]
+
+
+def credits_for(sources: Sequence[str]) -> list[str]:
+    """What the licences of these sources ask a figure to say."""
+    return [credit for name, credit in CREDITS.items() if name in " ".join(sources)]

@@ -1,12 +1,12 @@
 """A paper's own numbers, kept as the text that it prints."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from quietscan.errors import QuietscanError
-from quietscan.report.table import Cell, Column
+from quietscan.report.table import Block, Cell, Column, Row
 
 FOLDER = Path("data", "published")
 
@@ -15,6 +15,11 @@ def published_column(column: Column, convention: str) -> Column:
     """The counterpart of one of our columns. It takes no part in the ranking."""
     key, name = f"published_{column.key}", f"Published {column.name}"
     return replace(column, key=key, name=name, better=0, convention=convention, published=True)
+
+
+def _cell(line: Mapping[str, str], field: str) -> Cell:
+    bounds = (line[f"{field}_low"], line[f"{field}_high"]) if f"{field}_low" in line else None
+    return Cell(line[field], line.get(f"{field}_sd", ""), interval=bounds)
 
 
 def read_published(
@@ -27,7 +32,25 @@ def read_published(
     with path.open(encoding="utf-8", newline="") as file:
         lines = [line for line in csv.DictReader(file) if where.items() <= line.items()]
     fields = {column.key: column.key.removeprefix("published_") for column in columns}
-    return {
-        line["key"]: {key: Cell(line[f], line.get(f"{f}_sd", "")) for key, f in fields.items()}
-        for line in lines
-    }
+    return {line["key"]: {key: _cell(line, f) for key, f in fields.items()} for line in lines}
+
+
+def beside(
+    block: Block,
+    heads: Sequence[Column],
+    published: Mapping[str, Mapping[str, Cell]],
+    caveat: str,
+    key: Callable[[Row], str] = lambda row: row.run,
+) -> Block:
+    """`block` with the published columns `heads` added. `key` names a row's published line."""
+    rows = [replace(row, cells={**row.cells, **published.get(key(row), {})}) for row in block.rows]
+    caption = f"{block.caption} {caveat}".strip()
+    return replace(block, caption=caption, columns=[*block.columns, *heads], rows=rows)
+
+
+def not_comparable(faults: Mapping[str, bool], given: str = "scans") -> str:
+    """The caveat on published numbers. Each fault that holds completes "ours are ..."."""
+    text = "Published numbers are as the paper prints them"
+    if found := [fault for fault in faults if faults[fault]]:
+        return f"{text}, and not comparable: ours are {' and '.join(found)}."
+    return f"{text}, and not comparable unless the {given} given are the paper's own."

@@ -3,6 +3,7 @@
 import numpy as np
 
 from quietscan.report.canvas import Canvas
+from quietscan.report.conventions import credits_for
 from quietscan.report.denomamba.study import INPUT, Study, Trial, missing_images
 from quietscan.report.panels import Plate, draw_plates
 from quietscan.report.results import existing, sources
@@ -14,10 +15,6 @@ PLATES = {
     3: [(Trial("main-25", "main-25"), (-150, 350))],
     4: [(Trial("main-10", "main-10"), (-350, 350))],
     5: [(Trial("main-25", "piglet-10"), (-400, 1000)), (Trial("main-25", "main-10"), (-250, 450))],
-}
-CREDITS = {
-    "LIDC-IDRI": "Scan from LIDC-IDRI (The Cancer Imaging Archive, "
-    "doi:10.7937/K9/TCIA.2015.LO9QL9SX), CC BY 3.0, shown with noise added and removed.",
 }
 
 
@@ -37,11 +34,10 @@ def _plate(
     rows = [study.row(run, trial, origin) for run in study.compared(trial.trained_on)]
     reference = sample(INPUT, ".reference")
     images = [(marked(row.label, row.marks, "\n"), sample(row.run)) for row in rows]
-    found = " ".join(sources(study.scores(INPUT, trial, origin)))
     text = [
         study.data(trial, origin),
         f"Window {window[0]}…{window[1]} HU.".replace("-", "−"),
-        *(credit for name, credit in CREDITS.items() if name in found),
+        *credits_for(sources(study.scores(INPUT, trial, origin))),
     ]
     zoom = choose_zoom(reference, window)
     plate = Plate(

@@ -3,8 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from quietscan.report.blocks import Scored, means, paired_tests
-from quietscan.report.conventions import BENCHMARK, SOFT_PSNR, WINDOWED
+from quietscan.report.blocks import Scored, costs, means, paired_tests
+from quietscan.report.conventions import (
+    BENCHMARK,
+    OWN_RANGE,
+    OWN_RANGE_TEXT,
+    SECONDS,
+    SOFT_PSNR,
+    WINDOWED,
+)
 from quietscan.report.denomamba.study import (
     INPUT,
     LABELS,
@@ -14,21 +21,15 @@ from quietscan.report.denomamba.study import (
     missing_images,
     papers_dose,
 )
-from quietscan.report.published import published_column, read_published
+from quietscan.report.published import beside, not_comparable, published_column, read_published
 from quietscan.report.results import count, per_patient, sources
 from quietscan.report.table import Block, Cell, Column, Row, Section
 
-_OWN_RANGE = "reference slice's min-max range"
 PAPER = [
-    Column("psnr", "PSNR", "dB", 1, convention=_OWN_RANGE),
-    Column("ssim", "SSIM", "%", 1, factor=100, convention=_OWN_RANGE),
-    Column("rmse", "RMSE", "%", -1, digits=3, factor=100, convention=_OWN_RANGE),
+    Column("psnr", "PSNR", "dB", 1, convention=OWN_RANGE),
+    Column("ssim", "SSIM", "%", 1, factor=100, convention=OWN_RANGE),
+    Column("rmse", "RMSE", "%", -1, digits=3, factor=100, convention=OWN_RANGE),
 ]
-PAPER_TEXT = (
-    "The paper's convention as we read it: both images scaled by the reference's min–max range."
-)
-PARAMETERS = Column("parameters", "Parameters", digits=0)
-SECONDS = Column("seconds", "Time", "s", digits=3)
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,7 @@ class Comparison:
 def _beside(block: Block, comparison: Comparison, columns: Sequence[Column], caveat: str) -> Block:
     heads, published = comparison.published(columns)
     keys = {(line.run, line.group): line.key or method(line.run) for line in comparison.lines}
-    rows = [
-        replace(row, cells={**row.cells, **published.get(keys[row.run, row.group], {})})
-        for row in block.rows
-    ]
-    return Block(f"{block.caption} {caveat}".strip(), [*block.columns, *heads], rows)
+    return beside(block, heads, published, caveat, lambda row: keys[row.run, row.group])
 
 
 def _caveat(study: Study, trial: Trial) -> str:
@@ -78,36 +75,14 @@ def _caveat(study: Study, trial: Trial) -> str:
         "with simulated low dose": trial.scored_on.startswith("piglet"),
         "at another dose": any(study.dose(s) != papers_dose(s) for s in sets),
     }
-    text = "Published numbers are as the paper prints them"
-    if found := [fault for fault in faults if faults[fault]]:
-        return f"{text}, and not comparable: ours are {' and '.join(found)}."
-    return f"{text}, and not comparable unless the scans given are the paper's own."
+    return not_comparable(faults)
 
 
 def _costs(study: Study, comparison: Comparison, entries: Sequence[Scored]) -> Block:
-    rows = [
-        replace(e.row, cells={PARAMETERS.key: Cell(str(study.result(e.row.run).method.parameters))})
-        for e in entries
-        if e.row.run != INPUT
-    ]
-    if SECONDS not in comparison.costs:
-        return Block("Size of each network.", [PARAMETERS], rows)
-    timings = [study.facts(row.run)["evaluation"] for row in rows]
-    rows = [
-        replace(row, cells={**row.cells, SECONDS.key: Cell(SECONDS.number(t["seconds_per_image"]))})
-        for row, t in zip(rows, timings, strict=True)
-    ]
-    processors = " and ".join(dict.fromkeys(timing["device"] for timing in timings))
-    caption = f"Size of each network, and median inference time per slice on {processors}."
-    block = Block(
-        caption, [PARAMETERS, replace(SECONDS, convention=f"timed on {processors}")], rows
-    )
-    return _beside(
-        block,
-        comparison,
-        [SECONDS],
-        "Published times are from the paper's GPU, and not comparable.",
-    )
+    timed = SECONDS in comparison.costs
+    block = costs(study, [entry.row for entry in entries if entry.row.run != INPUT], timed)
+    caveat = "Published times are from the paper's GPU, and not comparable."
+    return _beside(block, comparison, [SECONDS], caveat) if timed else block
 
 
 def _tests(reference: str, entries: Sequence[Scored]) -> list[Block]:
@@ -136,7 +111,10 @@ def _section(study: Study, comparison: Comparison, origin: str, with_published: 
         row = study.row(line.run, trial, origin)
         row = replace(row, label=line.label or row.label, group=line.group)
         entries.append(Scored(row, study.scores(line.run, trial, origin)))
-    blocks = [means(PAPER_TEXT, PAPER, entries), means(WINDOWED, [*BENCHMARK, SOFT_PSNR], entries)]
+    blocks = [
+        means(OWN_RANGE_TEXT, PAPER, entries),
+        means(WINDOWED, [*BENCHMARK, SOFT_PSNR], entries),
+    ]
     if with_published:
         blocks[0] = _beside(blocks[0], comparison, PAPER, _caveat(study, trial))
         if comparison.costs and len(entries) > 1:

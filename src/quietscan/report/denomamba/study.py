@@ -8,26 +8,15 @@ import pandas as pd
 from quietscan import params
 from quietscan.errors import QuietscanError
 from quietscan.layout import Layout
-from quietscan.report.conventions import OUR_READING, REDUCED, UNDER_TRAINED
+from quietscan.report.conventions import CT_LABELS, INPUT, OWN_SCANS, UNDER_TRAINED, network_marks
+from quietscan.report.conventions import without_dose as method
 from quietscan.report.results import sources
 from quietscan.report.study import BaseStudy, Name
-from quietscan.report.table import Mark, Row
+from quietscan.report.table import Row
 
-INPUT = "input"
 MIXED = "main-mixed"
 LABELS = {
-    INPUT: "Low-dose input",
-    "nlmeans": "NL-means",
-    "redcnn": "RED-CNN",
-    "n2n": "N2N",
-    "edcnn": "EDCNN",
-    "wgan": "WGAN",
-    "dugan": "DU-GAN",
-    "iddpm": "IDDPM",
-    "uformer": "Uformer",
-    "litformer": "LIT-Former",
-    "vimednet": "ViMEDNet",
-    "denomamba": "DenoMamba",
+    **CT_LABELS,
     "denomamba-mixed": "DenoMamba, dose-conditioned",
     "ablation-full": "DenoMamba",
     "vit-down": "w ViT+down",
@@ -40,14 +29,6 @@ LABELS = {
     "no-identity": "w/o Iden.",
     "released": "Released network",
 }
-DESCRIBED_ONLY = ("n2n", "vimednet")
-WITHOUT_CHANNEL_SCAN = ("no-channel", "vit-down", "vit-patch", "vit-efficient")
-CHANNEL_SCAN = Mark(
-    "our reading of the channel scan",
-    "the paper leaves Eq. 13's details open, and the authors' released code scans no channels.",
-    "§",
-)
-OWN_SCANS = "own scans"
 PAPER_SETS = {"main": "AAPM", "piglet": "Piglet"}
 
 
@@ -67,11 +48,6 @@ def cohort(pair_set: str) -> str:
 def papers_dose(pair_set: str) -> str:
     """The percentage in the set's name."""
     return pair_set.rpartition("-")[2]
-
-
-def method(run: str) -> str:
-    """A run's name without its dose."""
-    return run.removesuffix("-25").removesuffix("-10")
 
 
 def missing_images(pair_set: str) -> str:
@@ -169,12 +145,7 @@ class Study(BaseStudy):
 
     def row(self, run: str, trial: Trial, origin: str) -> Row:
         """The run's label, marks and notes, without cells."""
-        facts, trained = self.result(run).method, run in self.runs
-        marks = {
-            OUR_READING: facts.model in DESCRIBED_ONLY,
-            CHANNEL_SCAN: facts.model == "denomamba" and run not in WITHOUT_CHANNEL_SCAN,
-            REDUCED: trained and not facts.paper_size,
-            UNDER_TRAINED: trained and self._under_trained(run, trial, origin),
-        }
-        label = LABELS.get(method(run), method(run))
-        return Row(run, label, {}, [mark for mark in marks if marks[mark]], notes=facts.notes)
+        facts = self.result(run).method
+        weak = run in self.runs and self._under_trained(run, trial, origin)
+        marks = [*network_marks(facts), *[UNDER_TRAINED] * weak]
+        return Row(run, LABELS.get(method(run), method(run)), {}, marks, notes=facts.notes)

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from quietscan.report.denomamba.sections import PARAMETERS, SECONDS, Comparison, Line, sections
+from quietscan.report.blocks import steps_note
+from quietscan.report.conventions import PARAMETERS, SECONDS
+from quietscan.report.denomamba.sections import Comparison, Line, sections
 from quietscan.report.denomamba.study import INPUT, LABELS, MIXED, Study, Trial, method, papers_dose
 from quietscan.report.table import Table
 
@@ -84,13 +86,10 @@ def _comparisons(study: Study, number: int) -> list[Comparison]:
 
 
 def _training(study: Study, comparisons: Sequence[Comparison]) -> list[str]:
-    """How long each network was trained, which bears on every comparison."""
     runs = [line.run for each in comparisons for line in each.lines if line.run in study.runs]
-    steps = {(LABELS.get(method(r), method(r)), study.result(r).method.steps): None for r in runs}
-    if len(counts := {count for _, count in steps}) < 2:
-        return [f"Each network was trained for {count:,} steps." for count in counts]
-    listed = "; ".join(f"{label} {count:,}" for label, count in steps)
-    return [f"The networks were not trained alike, so this is no ranking. Steps: {listed}."]
+    return steps_note(
+        (LABELS.get(method(r), method(r)), study.result(r).method.steps) for r in runs
+    )
 
 
 def build_table(study: Study, number: int) -> Table:
