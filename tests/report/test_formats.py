@@ -5,13 +5,14 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from quietscan.report.formats import latex, markdown, tidy
+from quietscan.report.formats import latex, markdown, markup, tidy
 from quietscan.report.formats.files import write_table
 from quietscan.report.table import Block, Cell, Column, Row, Section, Table, with_best
 
@@ -65,6 +66,26 @@ def test_markdown_keeps_any_name_as_text(name):
     assert_markdown_keeps([name])
 
 
+def test_html_keeps_awkward_names_as_text():
+    page = ElementTree.fromstring(f"<div>{markup.render(table(AWKWARD))}</div>")
+    assert [th.text for th in page.iterfind(".//tbody/tr/th")] == AWKWARD
+    assert [li.text for li in page.iter("li")] == [f"{n}: {n}" for n in AWKWARD]
+    assert [p.text for p in page.iter("p")] == [AWKWARD[0]] * 3
+    assert not list(page.iter("b"))
+
+
+def test_every_format_shows_the_stub_the_second_best_and_intervals():
+    cells = {"psnr": Cell("1.5", second=True, interval=("1.0", "2.0"))}
+    block = Block("", COLUMNS, [Row("a", "a", cells)], stub="Epoch")
+    shown = Table("", "demo", "", [Section("", "", [block])])
+    for form, cell in (
+        (markup, "<u>1.5 [1.0, 2.0]</u>"),
+        (markdown, r"<ins>1.5 \[1.0, 2.0\]</ins>"),
+        (latex, r"\underline{1.5 {[}1.0, 2.0{]}}"),
+    ):
+        assert cell in form.render(shown) and "Epoch" in form.render(shown)
+
+
 def test_csv_defuses_formulas_and_leaves_numbers_alone():
     lines = list(csv.DictReader(io.StringIO(tidy.render(table(AWKWARD)))))[::2]
     assert [line["method"] for line in lines] == [f"'{n}" if n[0] in "=@" else n for n in AWKWARD]
@@ -83,9 +104,10 @@ def test_latex_escapes():
     reason="needs pdfLaTeX and Poppler",
 )
 def test_latex_compiles_and_keeps_awkward_names_as_text():
-    write_table(
-        table([*AWKWARD, "é ð 肺 † ‡ § → … Δ σ ³ ² × – ` --", "wide " * 40 + "row"]), Path("t")
-    )
+    symbols = "d′ ³ ² ⁻¹ ₅₀ σ √ ≥ ≤ ≈ μ µ ✓ ✗ κ λ ° · — “’ ¶ † ‡ § → … Δ × – ` --"
+    assert "U+" not in latex.escape(symbols)
+    known = " ".join(latex._COMMANDS)
+    write_table(table([*AWKWARD, "é ð 肺", known, symbols, "wide " * 40 + "row"]), Path("t"))
     subprocess.run(["pdflatex", "-halt-on-error", "-no-shell-escape", "t"], check=True, input=b"")
     assert b"Overfull" not in Path("t.log").read_bytes()
     text = subprocess.check_output(["pdftotext", "t.pdf", "-"], text=True)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from quietscan.report.formats.walk import Form, walk
 from quietscan.report.table import Block, Cell, Table, grid
 
 PREAMBLE = r"""\documentclass{article}
@@ -17,6 +18,12 @@ PREAMBLE = r"""\documentclass{article}
 \begin{document}
 \small"""
 
+# Each character, then its command in LaTeX's own mathematics.
+_MATH = """
+† dagger  ‡ ddagger  ± pm  × times  ✗ times  · cdot  √ surd  ✓ surd  ≥ geq  ≤ leq  ≈ approx  ≠ neq
+↑ uparrow  ↓ downarrow  → rightarrow  ← leftarrow  ∞ infty  ‖ Vert  ◊ diamond  ◇ diamond  ℓ ell
+Δ Delta  α alpha  β beta  ε epsilon  κ kappa  λ lambda  μ mu  µ mu  π pi  σ sigma  τ tau
+""".split()  # noqa: SIM905
 _COMMANDS = {
     **{c: "\\" + c for c in "&%$#_{}"},
     # After a line break, these would be read as its options.
@@ -31,18 +38,19 @@ _COMMANDS = {
     "–": r"\textendash{}",
     "…": r"\ldots{}",
     "§": r"\S{}",
-    "†": r"$\dagger$",
-    "‡": r"$\ddagger$",
-    "±": r"$\pm$",
+    "¶": r"\P{}",
+    "—": r"\textemdash{}",
+    "‘": r"\textquoteleft{}",
+    "’": r"\textquoteright{}",
+    "“": r"\textquotedblleft{}",
+    "”": r"\textquotedblright{}",
     "−": "$-$",
-    "×": r"$\times$",
-    "²": "$^2$",
-    "³": "$^3$",
-    "↑": r"$\uparrow$",
-    "↓": r"$\downarrow$",
-    "→": r"$\rightarrow$",
-    "Δ": r"$\Delta$",
-    "σ": r"$\sigma$",
+    "′": "$'$",
+    "°": r"$^\circ$",
+    "⁻": "$^-$",
+    **{c: f"$^{digit}$" for digit, c in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{c: f"$_{digit}$" for digit, c in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    **{c: f"$\\{name}$" for c, name in zip(_MATH[::2], _MATH[1::2], strict=True)},
 }
 
 
@@ -73,13 +81,15 @@ def _grid(block: Block) -> str:
     return "\n".join([r"\nopagebreak\fitted{%", *lines, r"\bottomrule", r"\end{tabular}}\medskip"])
 
 
+FORM = Form(
+    escape,
+    title=r"\section*{{{}}}".format,
+    heading=r"\subsection*{{{}}}".format,
+    paragraph=str,
+    grid=_grid,
+    notes="\n\n".join,
+)
+
+
 def render(table: Table) -> str:
-    parts = [PREAMBLE, rf"\section*{{{escape(table.title)}}}", escape(table.text)]
-    for section in table.sections:
-        parts += [rf"\subsection*{{{escape(section.heading)}}}", escape(section.text)]
-        for block in section.blocks:
-            parts.append(escape(block.caption))
-            if block.rows:
-                parts.append(_grid(block))
-    parts += [r"\subsection*{Notes}", *map(escape, table.footnotes()), r"\end{document}"]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join([PREAMBLE, *walk(table, FORM), r"\end{document}"]) + "\n"

@@ -3,6 +3,7 @@
 import html
 import re
 
+from quietscan.report.formats.walk import Form, walk
 from quietscan.report.table import Block, Cell, Table, grid
 
 
@@ -28,13 +29,15 @@ def _grid(block: Block) -> str:
     )
 
 
+FORM = Form(
+    escape,
+    title="# {}".format,
+    heading="## {}".format,
+    paragraph=str,
+    grid=_grid,
+    notes=lambda notes: "\n".join(f"- {note}" for note in notes),
+)
+
+
 def render(table: Table) -> str:
-    parts = [f"# {escape(table.title)}", escape(table.text)]
-    for section in table.sections:
-        parts += [f"## {escape(section.heading)}", escape(section.text)]
-        for block in section.blocks:
-            parts.append(escape(block.caption))
-            if block.rows:
-                parts.append(_grid(block))
-    parts += ["## Notes", "\n".join(f"- {escape(note)}" for note in table.footnotes())]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(walk(table, FORM)) + "\n"
