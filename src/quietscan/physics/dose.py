@@ -48,20 +48,35 @@ def lower_dose(
     for start in range(0, len(lowered), BATCH):
         batch = lowered[start : start + BATCH]
         attenuation = np.zeros((len(batch), beam.size, beam.size), np.float32)
-        attenuation[inside] = np.maximum(result[batch] / 1000 + 1, 0) * WATER_PER_MM
+        attenuation[inside] = attenuation_of(result[batch])
         noise = _noise_images(attenuation, beam, scanner, doses[batch], [seeds[i] for i in batch])
         for index, added in zip(batch, noise[inside] * (1000 / WATER_PER_MM), strict=True):
-            at_full_dose = added / math.sqrt(1 / doses[index] - 1)
-            result[index] += added * (noise_ratio(result[index], at_full_dose) if measure else 1)
+            result[index] += added * (
+                own_level(result[index], added, doses[index]) if measure else 1
+            )
     return result
+
+
+def attenuation_of(hu: np.ndarray) -> np.ndarray:
+    """In 1/mm, and never below that of a vacuum."""
+    return np.maximum(hu / 1000 + 1, 0) * WATER_PER_MM
+
+
+def own_level(hu: np.ndarray, added: np.ndarray, dose: float) -> float:
+    """The factor that makes `added`, in HU, just the noise that the slice lacks at `dose` < 1."""
+    return noise_ratio(hu, added / math.sqrt(1 / dose - 1))
+
+
+def scanner_pitch_mm(scanner: Scanner) -> float:
+    width_mm = shadow_mm(scanner.field_mm / 2, scanner.source_mm, scanner.detector_mm)
+    return width_mm / scanner.detectors
 
 
 def covering_beam(size: int, pixel_mm: float, scanner: Scanner) -> FanBeam:
     """The scanner's geometry, with as many cells of its pitch as an image of this size needs."""
     side_mm = size * pixel_mm
     corner_mm = side_mm / math.sqrt(2)
-    pitch_mm = shadow_mm(scanner.field_mm / 2, scanner.source_mm, scanner.detector_mm)
-    pitch_mm /= scanner.detectors
+    pitch_mm = scanner_pitch_mm(scanner)
     growth = max(1.0, corner_mm / (LARGEST_REACH * scanner.source_mm))
     source_mm, detector_mm = growth * scanner.source_mm, growth * scanner.detector_mm
     radius_mm = min(corner_mm, max(scanner.field_mm, side_mm) / 2)
@@ -126,10 +141,7 @@ def _noise_images(
 def _coarse_scan(attenuation: np.ndarray, beam: FanBeam) -> tuple[FanBeam, np.ndarray]:
     """A coarser beam over the same detector, and the slices' sinograms in it."""
     factor = min(max(1, int(COARSE_MM / beam.pixel_mm)), max(1, beam.size // 32))
-    fill = -beam.size % factor
-    sides = (fill // 2, fill - fill // 2)
-    padded = torch.from_numpy(np.pad(attenuation, ((0, 0), sides, sides)))
-    small = torch.nn.functional.avg_pool2d(padded, factor)
+    small = block_means(attenuation, factor)
     pixel_mm, width_mm = factor * beam.pixel_mm, beam.detectors * beam.pitch_mm
     detectors = math.ceil(width_mm * beam.source_mm / beam.detector_mm / pixel_mm)
     coarse = FanBeam(
@@ -142,6 +154,14 @@ def _coarse_scan(attenuation: np.ndarray, beam: FanBeam) -> tuple[FanBeam, np.nd
         pitch_mm=width_mm / detectors,
     )
     return coarse, coarse.project(small).numpy()
+
+
+def block_means(attenuation: np.ndarray, factor: int) -> torch.Tensor:
+    """Square slices with pixels `factor` times as wide, filled up with vacuum on all sides."""
+    fill = -attenuation.shape[-1] % factor
+    sides = (fill // 2, fill - fill // 2)
+    padded = torch.from_numpy(np.pad(attenuation, ((0, 0), sides, sides)))
+    return torch.nn.functional.avg_pool2d(padded, factor)
 
 
 def _sample_rows(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
