@@ -1,4 +1,4 @@
-"""Fetch the scale's public scans from the packages that ship them."""
+"""Fetch the scale's public scans and aerial scenes from the packages that ship them."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ def main() -> None:
     layout = Layout(params.read("scale", str))
     target = layout.data / "packaged"
     target.mkdir(parents=True, exist_ok=True)
-    (target / "README.txt").write_text("Public scans. docs/data.md has their credits and terms.\n")
+    (target / "README.txt").write_text("Credits and terms: docs/data.md and docs/photos.md.\n")
     for name, scan in params.read(f"scales.{layout.scale}.packaged", dict[str, Packaged]).items():
         fetch(scan, target / name, Path(".work", "downloads"))
 

@@ -1,0 +1,51 @@
+"""A user's own labels for Table 3: a mask, and the image that it is of."""
+
+from pathlib import Path
+
+import numpy as np
+
+from quietscan.data.images import find_images, read_image
+from quietscan.data.own import require_private
+from quietscan.errors import QuietscanError
+from quietscan.layout import Layout
+
+FOLDER = Path("data", "sets", "classes")
+CLASSES = 3
+UNLABELLED = -1
+
+
+def given_files(layout: Layout) -> dict[str, Path]:
+    """Those of `image` and `mask` that are in the drop folder."""
+    found = find_images(FOLDER)
+    named = {path.stem.lower(): path for path in found}
+    if len(named) < len(found) or named.keys() - {"image", "mask"}:
+        raise QuietscanError(
+            f"{FOLDER} takes one image.* and one mask.*: rename or remove the rest"
+        )
+    if named:
+        require_private(str(FOLDER), layout)
+    return named
+
+
+def read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+    """(H, W) of 0, 1 and 2, from red, green and blue, or from the grey levels 1, 2 and 3."""
+    picture = read_image(path)
+    if picture.colour.shape[:2] != shape[:2]:
+        (height, width), wanted = picture.colour.shape[:2], f"{shape[1]}×{shape[0]}"
+        raise QuietscanError(f"{path} is {width}×{height} but its image is {wanted}: redraw it")
+    values = picture.colour
+    if (values == values[..., :1]).all():
+        labels = np.where(values[..., 0] <= CLASSES, values[..., 0].astype(int) - 1, UNLABELLED)
+    else:
+        # Blends at the edge of a stroke are left unlabelled.
+        rgb = picture.rgb8
+        pure = ((rgb >= 192).sum(2) == 1) & ((rgb < 64).sum(2) == 2)
+        labels = np.where(pure, rgb.argmax(2), UNLABELLED)
+    if picture.extra.size:
+        labels[picture.extra[..., 0] < picture.white / 2] = UNLABELLED
+    if min(np.count_nonzero(labels == label) for label in range(CLASSES)) < 2:
+        raise QuietscanError(
+            f"{path} does not mark three classes: paint them pure red, green and blue, or give "
+            "them the grey levels 1, 2 and 3"
+        )
+    return labels

@@ -1,0 +1,216 @@
+"""One domain's photographs, split by scene and streamed into stacks."""
+
+import hashlib
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from quietscan.data.images import find_images, read_image
+from quietscan.data.photo_sets import (
+    CLASSIFIED,
+    CROPPED,
+    IN_PLACE_OF,
+    OWN,
+    TITLES,
+    Domain,
+    PhotoScale,
+    PhotoSet,
+    StandIn,
+)
+from quietscan.data.photo_stack import PhotoStack
+from quietscan.data.scenes import centre, scene_of, tiled_scene, tiles
+from quietscan.data.splits import split_patients
+from quietscan.data.stack import Item, Split
+from quietscan.errors import QuietscanError
+from quietscan.layout import Layout
+from quietscan.progress import progress
+from quietscan.seeds import derive_seed
+
+log = logging.getLogger(__name__)
+SMALLEST = 32  # pixels a side; below it a file is an icon or a thumbnail
+
+
+@dataclass(frozen=True)
+class Photo:
+    """An image that is yet to be read. `known_as` names its scene in whichever set it lies."""
+
+    set: str
+    split: Split
+    source: str
+    scene: str
+    read: Callable[[], np.ndarray]
+    crop: int | None = None
+    tile: int | None = None
+    known_as: str | None = None
+    origin: Literal["real", "synthetic"] = "real"
+
+
+def _read(path: Path, called: str | None = None) -> np.ndarray:
+    return read_image(path, called).rgb8
+
+
+def _read_own(path: Path, name: str) -> np.ndarray:
+    """A log holds no name of a user's file, so its size has to find it."""
+    size = f"{path.stat().st_size}c" if path.exists() else None
+    return _read(path, f"an image of {name} (`find {f'-size {size}' if size else '-xtype l'}`)")
+
+
+def generated(side: int, seed: int) -> np.ndarray:
+    """Green, pale and dark boxes under a slope of light: (side, side, 3) uint8."""
+    rng = np.random.default_rng(seed)
+    colours = np.array([(90, 150, 70), (200, 190, 175), (40, 50, 75)])
+    image = np.full((side, side, 3), colours[0], float)
+    for box in range(18):
+        top, left, height, width = rng.integers(side // 6, side // 2, 4) * (3, 3, 1, 1)
+        top, left = top - side // 2, left - side // 2
+        image[top : top + height, left : left + width] = colours[box % 3] + rng.normal(0, 8, 3)
+    return np.rint(image + np.linspace(-12, 12, side)[:, None]).clip(0, 255).astype(np.uint8)
+
+
+def stand_in_photos(
+    name: str, entry: StandIn, tile: int | None, packaged: Path, seed: int
+) -> Iterator[Photo]:
+    paths = [Path(str(files("skimage") / "data" / file)) for file in entry.skimage]
+    readers = [partial(_read, path) for path in (*paths, *(packaged / f for f in entry.packaged))]
+    if entry.generated:
+        readers = [partial(generated, entry.generated, derive_seed(seed, "photo", name))]
+    origin: Literal["real", "synthetic"] = "synthetic" if entry.generated else "real"
+    source = f"{name}{IN_PLACE_OF}{TITLES.get(entry.replaces, entry.replaces)}"
+    for read in readers:
+        yield Photo(name, entry.split, source, name, read, entry.crop, tile, origin=origin)
+
+
+def folder_photos(
+    name: str, entry: PhotoSet, folder: Path, own: bool, scale: PhotoScale, seed: int
+) -> Iterator[Photo]:
+    """What is drawn, and each scene's side, depend on the files' names and the seed alone."""
+    found = [path.relative_to(folder) for path in find_images(folder)]
+    found.sort(key=lambda file: (derive_seed(seed, "photos", name, file.name), file))
+    found = found[: entry.sample]
+    scenes = set(map(scene_of, found))
+    if len(scenes) < len(entry.shares):
+        raise QuietscanError(
+            f"{name} needs images of {len(entry.shares)} or more scenes, but its folder holds "
+            f"{len(scenes)}: docs/photos.md says what is read, and how names tell scenes apart"
+        )
+    sides = split_patients(scenes, entry.shares, seed)
+    numbers = {scene: number for number, scene in enumerate(sides, 1)}
+    taken: Counter[Split] = Counter()
+    for file in found:
+        scene = scene_of(file)
+        split = sides[scene]
+        taken[split] += 1
+        if taken[split] <= scale.limits.get(split, len(found)):
+            yield Photo(
+                name,
+                split,
+                OWN if own else TITLES.get(name, name),
+                f"{name}-{numbers[scene]:04}" if own else f"{name}-{scene}",
+                partial(_read_own, folder / file, name) if own else partial(_read, folder / file),
+                None if split == "train" else scale.crop,
+                entry.tile,
+                tiled_scene(file),
+            )
+
+
+def own_scene(image: Path) -> Photo:
+    """A user's image for Table 3, whole."""
+    return Photo(CLASSIFIED, "test", OWN, CLASSIFIED, partial(_read, image))
+
+
+def gather(
+    sets: Domain,
+    folders: Mapping[str, tuple[Path, bool]],
+    scale: PhotoScale,
+    packaged: Path,
+    seed: int,
+) -> list[Photo]:
+    """`folders` gives each set that is at hand, and whether it is the user's own."""
+    photos: list[Photo] = []
+    trains = any("train" in sets[name].shares for name in folders)
+    for name, (folder, own) in folders.items():
+        photos += folder_photos(name, sets[name], folder, own, scale, seed)
+    for name, entry in scale.stand_ins.items():
+        if entry.replaces in sets.keys() - folders.keys() and (entry.split == "test" or not trains):
+            photos += stand_in_photos(name, entry, sets[entry.replaces].tile, packaged, seed)
+    return photos
+
+
+class Sieve:
+    """Reads photographs, and lets no scene and no image through for a second side of the split."""
+
+    def __init__(self) -> None:
+        self.sides: dict[str | bytes, Split] = {}
+        self.numbers: Counter[str] = Counter()
+        self.left_out: Counter[str] = Counter()
+
+    def _elsewhere(self, key: str | np.ndarray, split: Split) -> bool:
+        name = key if isinstance(key, str) else hashlib.sha256(np.ascontiguousarray(key)).digest()
+        return self.sides.setdefault(name, split) != split
+
+    def _parts(self, photo: Photo) -> Iterator[tuple[str, np.ndarray]]:
+        shared = f"{photo.split} images whose scene or pixels are on another side of the split"
+        if photo.known_as and self._elsewhere(photo.known_as, photo.split):
+            self.left_out[shared] += 1
+            return
+        image = photo.read()
+        if min(image.shape[:2]) < SMALLEST:
+            self.left_out[f"images with a side under {SMALLEST} pixels"] += 1
+        elif self._elsewhere(image, photo.split):
+            self.left_out[shared] += 1
+        else:
+            kept = centre(image, photo.crop)
+            for part in tiles(kept, photo.tile):
+                if (part == part[0, 0]).all():
+                    self.left_out["images or tiles of one colour"] += 1
+                elif part.shape != image.shape and self._elsewhere(part, photo.split):
+                    self.left_out[shared] += 1
+                else:
+                    yield photo.source + CROPPED * (kept.shape != image.shape), part
+
+    def rows(self, photos: Iterable[Photo]) -> Iterator[tuple[Item, list[np.ndarray]]]:
+        for photo in photos:
+            for source, part in self._parts(photo):
+                row = Item(
+                    split=photo.split,
+                    origin=photo.origin,
+                    source=source,
+                    patient=photo.scene,
+                    slice=self.numbers[photo.scene],
+                    height=part.shape[0],
+                    width=part.shape[1],
+                )
+                self.numbers[photo.scene] += 1
+                yield row, [part]
+
+
+def write_photos(domain: str, sets: Domain, photos: list[Photo], layout: Layout) -> None:
+    """Test sets go first, so that an image that is stored twice is lost to training."""
+    replaced = {p.source.partition(IN_PLACE_OF)[2] for p in photos if p.split == "test"}
+    tested = [n for n, s in sets.items() if "test" in s.shares and TITLES.get(n, n) not in replaced]
+    groups: dict[Path, list[Photo]] = {layout.pairs("test", domain, name): [] for name in tested}
+    for photo in photos:
+        if photo.split == "test":
+            groups.setdefault(layout.pairs("test", domain, photo.set), []).append(photo)
+    for split in ("val", "train"):
+        groups[layout.pairs(split, domain)] = [p for p in photos if p.split == split]
+    sieve = Sieve()
+    for folder, group in groups.items():
+        reading = progress(group, f"reading {folder.relative_to(layout.pairs())}", len(group))
+        PhotoStack.write(folder, ["full"], sieve.rows(reading))
+    for why, count in sieve.left_out.items():
+        log.warning("%s: left out %d %s", domain, count, why)
+    for split in ("train", "val"):
+        if not len(PhotoStack(layout.pairs(split, domain))):
+            names = " or ".join(name for name, s in sets.items() if split in s.shares)
+            raise QuietscanError(
+                f"{domain} has no {split} images: give {names} images that are in no test set "
+                "(see docs/photos.md)"
+            )

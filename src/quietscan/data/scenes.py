@@ -1,0 +1,48 @@
+"""Which scene an image file shows, and cutting scenes down to size."""
+
+import math
+import re
+from itertools import pairwise, product
+from pathlib import PurePath
+
+import numpy as np
+
+DOTA = re.compile(r"(?<![A-Za-z0-9])P\d{4,5}(?!\d)")
+# `a__1__0___824`, as DOTA's own tools name tiles; `a_0_512`, `a-r1-c2`; `a_tile_7`.
+TILE = re.compile(
+    r"(.*?)(?:__[\d.]+__\d+___\d+"
+    r"|(?:(?:^|[_-])(?:tile|patch|chip|crop))?(?:(?:^|[_-])(?:row|col|[rcxy])?\d{1,5}){2,4}"
+    r"|(?:^|[_-])(?:tile|patch|chip|crop)[_-]?\d+)",
+    re.IGNORECASE,
+)
+
+
+def tiled_scene(file: PurePath) -> str | None:
+    """The scene that a path, from its set's folder, says that the file is or is cut from."""
+    if numbers := DOTA.findall(file.as_posix()):
+        return numbers[-1]
+    if tile := TILE.fullmatch(file.stem):
+        return tile[1] or file.parent.as_posix()
+    return None
+
+
+def scene_of(file: PurePath) -> str:
+    """Files that differ only in folder or extension count as one scene, which errs on safety."""
+    return tiled_scene(file) or file.stem
+
+
+def centre(image: np.ndarray, side: int | None) -> np.ndarray:
+    """The middle of the image, at most `side` each way."""
+    if side is None:
+        return image
+    top, left = (max(length - side, 0) // 2 for length in image.shape[:2])
+    return image[top : top + side, left : left + side]
+
+
+def tiles(image: np.ndarray, side: int | None) -> list[np.ndarray]:
+    """The fewest equal tiles of at most `side` each way: no overlap, and no sliver at an edge."""
+    spans = []
+    for length in image.shape[:2]:
+        count = math.ceil(length / (side or length))
+        spans.append([slice(*ends) for ends in pairwise(np.arange(count + 1) * length // count)])
+    return [image[rows, columns] for rows, columns in product(*spans)]

@@ -1,0 +1,29 @@
+"""Gather one domain's photographs, split by scene."""
+
+from quietscan import params, stage
+from quietscan.data.masks import given_files
+from quietscan.data.own import require_private
+from quietscan.data.photo_sets import Domain, PhotoScale
+from quietscan.data.photos import gather, own_scene, write_photos
+from quietscan.data.sources.located import is_own, locate
+from quietscan.layout import Layout
+
+
+def main(domain: str) -> None:
+    layout, seed = Layout.from_params("ossmdnet"), params.read("seed", int)
+    sets = params.read(f"ossmdnet.photos.{domain}", Domain)
+    scale = params.read(f"scales.{layout.scale}.ossmdnet.photos", PhotoScale)
+    folders = {}
+    for name in sets:
+        if own := is_own(layout, name):
+            require_private(f"datasets.{name}", layout)
+        if folder := locate(layout, name):
+            folders[name] = folder, own
+    photos = gather(sets, folders, scale, layout.data / "packaged", seed)
+    if domain == "remote" and (image := given_files(layout).get("image")):
+        photos.append(own_scene(image))
+    write_photos(domain, sets, photos, layout)
+
+
+if __name__ == "__main__":
+    stage.run(main)
