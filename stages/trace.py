@@ -25,7 +25,7 @@ def main() -> None:
             found["perceptual network"] = digest(layout.data / "perceptual")
         return found | {script.as_posix(): digest(script)}
 
-    for kind in (script.stem for script in STAGES.glob("[a-z]*.py")):
+    for kind in {script.stem for script in STAGES.glob("[a-z]*.py")} - {"quietscan"}:
         # A stage that loads networks by name may load any of them.
         loads = "quietscan/models/registry.py" in hashes(kind)
         write_json(

@@ -6,14 +6,11 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from quietscan.workspace import parts
 from tests.cluster.toy import isolated_environment
 
 ROOT = Path(__file__).parents[1]
-PARTS = (
-    *("src/quietscan", "stages", "profiles", "data/published"),
-    *("dvc.yaml", "params.yaml", "Snakefile", ".dvc/config", ".dvc/.gitignore"),
-    *(".dvcignore", ".gitignore", "data/scans/main/.gitkeep", "data/scans/piglet/.gitkeep"),
-)
+PARTS = ("src/quietscan", *parts())
 
 
 def set_params(dest, **overrides):
@@ -37,18 +34,16 @@ def copy_project(dest, **overrides):
         # Times are kept, so that Numba's compiled kernels stay valid in the copy.
         (shutil.copytree if (ROOT / part).is_dir() else shutil.copy2)(ROOT / part, dest / part)
     (dest / ".dvc" / "config.local").write_text("[core]\n    no_scm = true\n")
-    set_params(dest, **{"scale": "smoke", "results": "reports", **overrides})
-    set_params(
-        dest,
-        **{
-            f"scans.{c}": overrides.get(f"scans.{c}", f"data/scans/{c}") for c in ("main", "piglet")
-        },
-    )
+    drops = {
+        f"scans.{d.parent.name}": f"data/scans/{d.parent.name}"
+        for d in dest.glob("data/scans/*/.gitkeep")
+    }
+    set_params(dest, **{"scale": "smoke", "results": "reports", **drops, **overrides})
     return dest
 
 
 def environment(dest):
-    """With this, `python` is the tests' own and imports the copy's source."""
+    """With this, `python` is the tests' own, and any command imports the copy's source."""
     (dest / ".work").mkdir(exist_ok=True)
     return isolated_environment(dest / ".work") | {"PYTHONPATH": str(dest / "src")}
 

@@ -1,14 +1,16 @@
 """The `quietscan` command. Each subcommand imports what it needs, so that --help is quick."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from quietscan.auditing import commands as auditing
 from quietscan.errors import QuietscanError
 
 app = typer.Typer(
-    help="State-space denoising papers, reproduced. Run these from the project's folder.",
+    help="State-space denoising papers, reproduced.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -34,8 +36,23 @@ def use(
     choose(scale, scans)
 
 
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> None:
+    """Lay out a project, with the pipeline's source, in which `dvc repro` and Snakemake run."""
+    from quietscan.workspace import lay_out
+
+    lay_out(folder)
+    print(f"Made {folder}. Run `dvc repro` or `snakemake` in it; its README.md says more.")
+
+
+for command in (auditing.audit, auditing.diff, auditing.reproduced):
+    app.command()(command)
+
+
 def main() -> None:
+    """Status 2 is an error; 1 is left for a check that ran and found something."""
     try:
         app()
-    except QuietscanError as error:
-        sys.exit(f"error: {error}")
+    except (QuietscanError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

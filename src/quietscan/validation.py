@@ -4,69 +4,22 @@ import re
 import warnings
 from collections.abc import Iterable
 from contextlib import nullcontext
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import torch
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
-from quietscan import params
-from quietscan.arguments import Settings, checked, checked_arguments, require_known
-from quietscan.data.cohorts import Cohort
-from quietscan.data.packaged import Packaged
-from quietscan.data.pairs import PairSet, Size
+from quietscan import params, studies
+from quietscan.arguments import checked, checked_arguments
+from quietscan.data.sources.catalogue import CATALOGUE, PHOTOS
 from quietscan.errors import QuietscanError, nearest
-from quietscan.evaluation.filters import Filter
-from quietscan.hardware import Hardware
 from quietscan.models.registry import build_model, model_module
-from quietscan.physics.scanner import Scanner
+from quietscan.schema import Listing, Params, ScaleName
 from quietscan.tracing import model_names
-from quietscan.training.settings import ModelSettings, Run, Schedule, read_recipe
+from quietscan.training.settings import Recipe, read_recipe
 from quietscan.training.trainer import objective_class
 
-ScaleName = Literal["smoke", "demo", "paper"]
-
-
-def _scanner_keys(value: Any) -> Any:
-    require_known(value if isinstance(value, dict) else (), Scanner.model_fields)
-    return value
-
-
-class Sizing(Settings):
-    """How one scale trains one study's networks."""
-
-    seed_offset: NonNegativeInt = 0
-    training: Schedule
-    budgets: dict[str, dict[str, Any]]
-    models: dict[str, ModelSettings] = Field(default={})
-
-
-class Listing(Settings):
-    """One study's runs."""
-
-    filters: dict[str, Filter]
-    runs: dict[str, Run]
-
-
-class Scale(Hardware, Sizing):
-    packaged: dict[str, Packaged]
-    perceptual: str | None
-    cohorts: dict[str, Cohort]
-    scanners: dict[str, Annotated[Scanner, BeforeValidator(_scanner_keys)]]
-    resize: Size | None
-    ps3t: Sizing
-    ossmdnet: Sizing
-
-
-class Params(Listing):
-    scale: ScaleName
-    seed: NonNegativeInt
-    repeats: PositiveInt = 1
-    results: Literal["reports", "private"]
-    scans: dict[str, str]
-    sets: dict[str, PairSet]
-    ps3t: Listing
-    ossmdnet: Listing
-    scales: dict[ScaleName, Scale]
+# The sets that the other studies' stages make.
+DATA = {"ps3t": ["all"], "ossmdnet": ["natural", "remote"]}
 
 
 def _require(where: str, value: str, choices: Iterable[str]) -> None:
@@ -74,25 +27,36 @@ def _require(where: str, value: str, choices: Iterable[str]) -> None:
         raise QuietscanError(f"{where}: {value!r} is not defined: {nearest(value, choices)}")
 
 
-def _check_names(p: Params) -> None:
-    _require("scale", p.scale, p.scales)
-    # Names become paths and words of commands.
-    for name in (*p.scans, *p.sets, *p.filters, *p.runs):
+def _check_spelling(names: Iterable[str]) -> None:
+    """Names become paths and words of commands."""
+    for name in names:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name):
             raise QuietscanError(f"{name!r}: a name may hold only letters, digits, - and _")
-    for name in p.filters.keys() & p.runs.keys():
+
+
+def _check_listing(study: str, listing: Listing, sets: list[str]) -> None:
+    _check_spelling([*listing.filters, *listing.runs])
+    for name in listing.filters.keys() & listing.runs.keys():
         raise QuietscanError(f"{name!r} is in both filters and runs: rename one")
-    for name, pairs in p.sets.items():
-        _require(f"sets.{name}.cohort", pairs.cohort, p.scans)
-    for name, entry in p.filters.items():
-        _require(f"filters.{name}.data", entry.data, p.sets)
-    for name, run in p.runs.items():
-        _require(f"runs.{name}.model", run.model, model_names())
-        _require(f"runs.{name}.data", run.data, p.sets)
-        _require(f"runs.{name}.score", run.score, ["test", *(f"val/{s}" for s in p.sets)])
+    photos = study == "ossmdnet"
+    entries: dict[str, Any] = {f"filters.{n}": entry for n, entry in listing.filters.items()}
+    for name, entry in (entries | {f"runs.{n}": run for n, run in listing.runs.items()}).items():
+        where = studies.key(study, name)
+        _require(f"{where}.data", entry.data, sets)
+        if photos != (entry.sigma is not None):
+            raise QuietscanError(f"{where}: {'needs a' if photos else 'CT has no'} sigma")
+        if name in entries:
+            if study != studies.FIRST:
+                _require(f"{where}.model", entry.model, ["input"])
+            continue
+        _require(f"{where}.model", entry.model, model_names())
+        tests = [f"test/{name}" for name in sets] if photos else ["test"]
+        _require(f"{where}.score", entry.score, [*tests, *(f"val/{name}" for name in sets)])
+        checked_arguments(model_module(entry.model).NETWORK, entry.network, f"{where}.network")
+        checked_arguments(objective_class(entry.model), entry.objective, f"{where}.objective")
 
 
-def _check_scale(p: Params, name: ScaleName) -> None:
+def _check_data(p: Params, name: ScaleName) -> None:
     scale, at = p.scales[name], f"scales.{name}"
     for part, entries in (("cohorts", scale.cohorts), ("scanners", scale.scanners)):
         for cohort in entries:
@@ -102,40 +66,64 @@ def _check_scale(p: Params, name: ScaleName) -> None:
     for cohort, settings in scale.cohorts.items():
         for sample in settings.packaged:
             _require(f"{at}.cohorts.{cohort}.packaged", sample, scale.packaged)
-    for model, sizes in scale.models.items():
-        _require(f"{at}.models", model, model_names())
-        where = f"{at}.models.{model}"
-        checked_arguments(model_module(model).NETWORK, sizes.network, f"{where}.network")
-        checked_arguments(objective_class(model), sizes.objective, f"{where}.objective")
+    for source in scale.sources:
+        _require(f"{at}.sources", source, CATALOGUE)
+
+
+def _check_networks(p: Params, scale: ScaleName, study: str) -> None:
+    for model, sizes in p.scales[scale].sizing(study).models.items():
+        where = studies.key(study, "models", scale)
+        _require(where, model, model_names())
+        checked_arguments(model_module(model).NETWORK, sizes.network, f"{where}.{model}.network")
+        checked_arguments(objective_class(model), sizes.objective, f"{where}.{model}.objective")
     built = []
-    for run_name, run in p.runs.items():
-        if name != p.scale and run.model not in scale.models:
-            continue  # a new model needs settings only at the scale in use
-        checked_arguments(model_module(run.model).NETWORK, run.network, f"runs.{run_name}.network")
-        network = run.model, read_recipe(run_name, name).network
-        if name == p.scale and network not in built:
-            built.append(network)
+    for name in p.listing(study).runs:
+        recipe = read_recipe(name, scale, study)
+        if scale == p.scale and (recipe.model, recipe.network) not in built:
+            built.append((recipe.model, recipe.network))
             # The meta device spares the paper's networks their memory, but is slow to start.
-            with torch.device("meta") if name == "paper" else nullcontext():
-                _check_builds(f"runs.{run_name}", *network)
+            with torch.device("meta") if scale == "paper" else nullcontext():
+                _check_builds(studies.key(study, f"runs.{name}"), recipe, study)
 
 
-def _check_builds(where: str, model: str, arguments: dict[str, Any]) -> None:
+def _check_builds(where: str, recipe: Recipe, study: str) -> None:
+    model, arguments = recipe.model, recipe.network
     try:
         with warnings.catch_warnings(action="ignore"):
-            if not all(p.numel() for p in build_model(model, **arguments).parameters()):
+            network = build_model(model, **arguments)
+            if not all(p.numel() for p in network.parameters()):
                 raise ValueError("a layer has no weights")
     except (ArithmeticError, AssertionError, LookupError, RuntimeError, ValueError) as error:
         raise QuietscanError(f"{where}: cannot build {model} with {arguments}: {error}") from None
+    told = ["sigma"] if recipe.sigma else ["dose"]
+    if study == "ps3t" and recipe.schedule.whole_images:
+        told.append("projections")
+    if (takes := getattr(network, "takes", None)) and takes not in told:
+        hint = ", which ps3t runs have without patch and augment" if takes == "projections" else ""
+        raise QuietscanError(f"{where}: {model} needs each image's {takes}{hint}")
+
+
+def _check(p: Params) -> None:
+    _require("scale", p.scale, p.scales)
+    _check_spelling([*p.scans, *p.sets])
+    for name, pairs in p.sets.items():
+        _require(f"sets.{name}.cohort", pairs.cohort, p.scans)
+    for name in p.datasets:
+        _require("datasets", name, PHOTOS)
+    for name in p.papers_data:
+        _require("papers_data", name, [*p.scans, *p.datasets])
+    for study in studies.STUDIES:
+        _check_listing(study, p.listing(study), DATA.get(study, list(p.sets)))
+    for scale in p.scales:
+        _check_data(p, scale)
+        for study in studies.STUDIES:
+            _check_networks(p, scale, study)
 
 
 def validate() -> None:
     """Raise an error that names the first fault in params.yaml, if there is one."""
     try:
-        p = checked(Params, params.document(), "")
-        _check_names(p)
-        for name in p.scales:
-            _check_scale(p, name)
+        _check(checked(Params, params.document(), ""))
     except QuietscanError as error:
         text = str(error).removeprefix(": ")
         raise QuietscanError(

@@ -117,8 +117,8 @@ def test_modules_in_a_list_from_trace_count_as_inputs(ledger, toy, monkeypatch):
     module = Path("quietscan/model.py")
     module.parent.mkdir()
     module.write_text("width = 8")
-    write_json(Path("data/smoke/code/train/a.json"), {str(module): digest(module), "other": "0"})
-    edit(Path("dvc.yaml"), "'${key}.code', ", "data/smoke/code/train/a.json, ")
+    write_json(Path("data/smoke/code/a.json"), {str(module): digest(module), "other": "0"})
+    edit(Path("dvc.yaml"), "'${key}.code', ", "data/smoke/code/a.json, ")
     ledger.check(STAGE, setup="").save(TICKET)
 
     module.write_text("width = 16")

@@ -175,3 +175,40 @@ def test_asking_for_an_absent_gpu_fails_at_once():
     assert pick_device("auto").type == "cpu"
     with pytest.raises(QuietscanError, match="run on a GPU node"):
         pick_device("cuda")
+
+
+def scripted(made, errors):
+    """Makes validation give `errors` in turn, and returns the weights at each curve point."""
+    seen = []
+
+    def validate():
+        seen.append(weights(made))
+        return errors[made.steps_run[-1]]
+
+    made.validate = validate
+    return seen
+
+
+def test_early_stopping_keeps_the_best_weights_also_after_an_interruption(pairs, checkpoint):
+    early, errors = {"curve_points": 8, "patience": 2, "checkpoint_every": 1}, [5, 6, 3, 4, 3, 1]
+    made = trainer(pairs, **early)
+    seen = scripted(made, errors)
+    assert made.fit(Checkpoint(checkpoint.path.with_stem("other"), "other")).step == 5
+    assert torch.equal(weights(made), seen[2]) and not torch.equal(seen[2], seen[4])
+    assert made.model.card.steps == 3
+
+    broken = trainer(pairs, after=(4, crash), **early)
+    scripted(broken, errors)
+    with pytest.raises(MemoryError):
+        broken.fit(checkpoint)
+    for steps_left in ([4], []):
+        resumed = trainer(pairs, **early)
+        scripted(resumed, errors)
+        resumed.fit(checkpoint)
+        assert resumed.steps_run == steps_left
+        assert torch.equal(weights(resumed), seen[2])
+
+
+def test_without_decay_the_rate_stays():
+    schedule = Schedule(**SCHEDULE | {"decay": "none"})
+    assert {schedule.rate(step, 6) for step in range(8)} == {3e-3}

@@ -9,8 +9,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from quietscan.layout import Layout
-from quietscan.tracing import SOURCE
 
+SOURCE = Path("src")
 LISTS = str(Layout(scale="*").code("*"))
 JOBS = str(Layout(scale="*", study="*").job("*", "*"))
 

@@ -1,0 +1,1 @@
+"""Checks of stored results: against their own records, and against another commit's."""

@@ -1,0 +1,9 @@
+"""Makes `import quietscan` in a stage mean this project's own source, whatever is installed."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "src"))
+del sys.modules[__name__]
+import_module(__name__)
