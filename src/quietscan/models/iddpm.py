@@ -1,126 +1,15 @@
 """IDDPM: the improved diffusion model of Nichol and Dhariwal (2021), given the low-dose image."""
 
-import math
 from collections.abc import Sequence
-from typing import Literal
 
-import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
+from torch import Tensor
 
-from quietscan.errors import QuietscanError
-from quietscan.models.blocks.diffusion import STEPS, Chain, Transition
-from quietscan.models.blocks.padding import pad_to_multiple
-from quietscan.models.blocks.start import see_detail, zero
+from quietscan.models.blocks.diffusion import STEPS, GuidedDiffusion, Predicts
+from quietscan.models.blocks.start import see_detail
+from quietscan.models.blocks.time_unet import TimeUNet
 
 
-def group_norm(width: int) -> nn.GroupNorm:
-    """32 groups, or fewer where that would leave a group under four channels."""
-    return nn.GroupNorm(math.gcd(32, width, max(width // 4, 1)), width)
-
-
-class Attention(nn.Module):
-    """Residual self-attention over all pixels. (batch, C, H, W) to the same shape."""
-
-    def __init__(self, width: int, heads: int) -> None:
-        super().__init__()
-        self.heads = heads
-        self.norm = group_norm(width)
-        self.qkv = nn.Linear(width, 3 * width)
-        self.out = nn.Linear(width, width)
-        zero(self.out)
-
-    def forward(self, x: Tensor) -> Tensor:
-        qkv = self.qkv(self.norm(x).flatten(2).mT)
-        q, k, v = qkv.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        mixed = F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
-        return x + self.out(mixed).mT.reshape(x.shape)
-
-
-class Block(nn.Module):
-    """A residual block that time scales and shifts, followed by attention if it has `heads`."""
-
-    def __init__(self, inputs: int, outputs: int, time_width: int, heads: int) -> None:
-        super().__init__()
-        self.first = nn.Sequential(
-            group_norm(inputs), nn.SiLU(), nn.Conv2d(inputs, outputs, 3, padding=1)
-        )
-        self.norm = group_norm(outputs)
-        self.time = nn.Linear(time_width, 2 * outputs)
-        self.second = nn.Conv2d(outputs, outputs, 3, padding=1)
-        self.shortcut = nn.Identity() if inputs == outputs else nn.Conv2d(inputs, outputs, 1)
-        self.attention = Attention(outputs, heads) if heads else nn.Identity()
-        zero(self.second)
-
-    def forward(self, x: Tensor, time: Tensor) -> Tensor:
-        scale, shift = self.time(time)[..., None, None].chunk(2, 1)
-        y = torch.addcmul(shift, self.norm(self.first(x)), 1 + scale)
-        return self.attention(self.shortcut(x) + self.second(F.silu(y)))
-
-
-class UNet(nn.Module):
-    """Maps (batch, 2, H, W) and times (batch,) to (batch, 2, H, W)."""
-
-    def __init__(self, widths: list[int], blocks: int, attention_levels: int, heads: int) -> None:
-        super().__init__()
-        c = widths[0]
-        time_width = 4 * c
-        self.frequencies = c // 2
-        self.time = nn.Sequential(
-            nn.Linear(2 * self.frequencies, time_width),
-            nn.SiLU(),
-            nn.Linear(time_width, time_width),
-            nn.SiLU(),
-        )
-        levels = [
-            (width, heads if i >= len(widths) - attention_levels else 0)
-            for i, width in enumerate(widths)
-        ]
-        self.multiple = 2 ** (len(widths) - 1)
-        self.stem = nn.Conv2d(2, c, 3, padding=1)
-        self.encoder = nn.ModuleList()
-        skips = [c]
-        for i, (width, level_heads) in enumerate(levels):
-            if i:
-                self.encoder.append(nn.Conv2d(c, c, 3, stride=2, padding=1))
-                skips.append(c)
-            for _ in range(blocks):
-                self.encoder.append(Block(c, width, time_width, level_heads))
-                skips.append(c := width)
-        self.middle = nn.ModuleList(Block(c, c, time_width, n) for n in (heads, 0))
-        self.decoder = nn.ModuleList()
-        for i, (width, level_heads) in enumerate(reversed(levels)):
-            if i:
-                up = nn.Upsample(scale_factor=2)
-                self.decoder.append(nn.Sequential(up, nn.Conv2d(c, c, 3, padding=1)))
-            for _ in range(blocks + 1):
-                self.decoder.append(Block(c + skips.pop(), width, time_width, level_heads))
-                c = width
-        self.head = nn.Sequential(group_norm(c), nn.SiLU(), nn.Conv2d(c, 2, 3, padding=1))
-        zero(self.head[-1])
-
-    def forward(self, x: Tensor, times: Tensor) -> Tensor:
-        h, w = x.shape[-2:]
-        exponents = torch.arange(self.frequencies, device=x.device) / self.frequencies
-        angles = times[:, None] * 1e-4**exponents
-        time = self.time(torch.cat([angles.cos(), angles.sin()], 1))
-        y = self.stem(pad_to_multiple(x, self.multiple))
-        skips = [y]
-        for layer in self.encoder:
-            y = layer(y, time) if isinstance(layer, Block) else layer(y)
-            skips.append(y)
-        for layer in self.middle:
-            y = layer(y, time)
-        for layer in self.decoder:
-            y = (
-                layer(torch.cat([y, skips.pop()], 1), time)
-                if isinstance(layer, Block)
-                else layer(y)
-            )
-        return self.head(y)[..., :h, :w]
-
-
-class IDDPM(nn.Module):
+class IDDPM(GuidedDiffusion):
     """Samples a full-dose image (batch, 1, H, W) from Gaussian noise, guided by the low-dose one.
 
     Attention is in the middle and at the deepest `attention_levels`. Two arguments, both off by
@@ -139,48 +28,16 @@ class IDDPM(nn.Module):
         attention_levels: int = 2,
         heads: int = 4,
         sampling_steps: int = STEPS,
-        predicts: Literal["noise", "velocity"] = "noise",
+        predicts: Predicts = "noise",
         difference_scale: float | None = None,
     ) -> None:
-        super().__init__()
-        if not 1 <= sampling_steps <= STEPS:
-            raise QuietscanError(f"iddpm: sampling_steps is {sampling_steps}; give 1 to {STEPS}")
-        self.predicts, self.difference_scale = predicts, difference_scale
-        self.unet = UNet([width * m for m in multipliers], blocks, attention_levels, heads)
-        self.chain = Chain(sampling_steps)
+        unet = TimeUNet(2, [width * m for m in multipliers], blocks, attention_levels, heads)
+        super().__init__(unet, sampling_steps, predicts, difference_scale)
         if difference_scale:
-            see_detail(self.unet.stem, channel=1)
-
-    def to_start(self, clean: Tensor, noisy: Tensor) -> Tensor:
-        """What is diffused for this pair of images."""
-        return (clean - noisy) / self.difference_scale if self.difference_scale else clean
-
-    def target(self, start: Tensor, noise: Tensor, step: Transition) -> Tensor:
-        """What `predict` should give for the state made from `start` and `noise`."""
-        return noise if self.predicts == "noise" else step.signal * noise - step.noise * start
-
-    def predict(self, state: Tensor, noisy: Tensor, times: Tensor) -> tuple[Tensor, Tensor]:
-        """The estimate of `target`, and where the variance lies between its bounds; float32."""
-        both = torch.cat([state, noisy], 1).contiguous(memory_format=torch.channels_last)
-        prediction, mix = self.unet(both, times).float().chunk(2, 1)
-        return prediction, mix
-
-    def reverse_mean(self, state: Tensor, prediction: Tensor, step: Transition) -> Tensor:
-        """The mean of the state one step earlier."""
-        if self.predicts == "noise":
-            return step.mean((state - step.noise * prediction) / step.signal, state)
-        return step.mean(step.signal * state - step.noise * prediction, state)
+            see_detail(unet.stem, channel=1)
 
     def forward(self, x: Tensor) -> Tensor:
-        state = torch.randn_like(x)
-        for i in reversed(range(len(self.chain.times))):
-            index = torch.full((len(x),), i, device=x.device)
-            step = self.chain.at(index)
-            prediction, mix = self.predict(state, x, self.chain.times[index])
-            state = self.reverse_mean(state, prediction, step)
-            if i:
-                state = state + (step.log_variance(mix) / 2).exp() * torch.randn_like(x)
-        return x + self.difference_scale * state if self.difference_scale else state
+        return self.sample(x, x)
 
 
 OBJECTIVE = "iddpm"

@@ -1,11 +1,15 @@
 """The Gaussian diffusion of Nichol and Dhariwal (2021), shared by training and sampling."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 from torch import Tensor
 
+from quietscan.errors import QuietscanError
+
 STEPS = 1000
+Predicts = Literal["noise", "velocity"]
 
 
 @dataclass(frozen=True)
@@ -58,3 +62,57 @@ class Chain(torch.nn.Module):
     def at(self, index: Tensor) -> Transition:
         """The transitions that end at `times[index]`, for `index` of shape (batch,)."""
         return Transition(*self.table[:, index, None, None, None])
+
+
+class GuidedDiffusion(torch.nn.Module):
+    """A sampler of images (batch, 1, H, W), whose `unet` sees the state and then a guide's maps.
+
+    With `difference_scale`, what is diffused is the difference from a first estimate, over that.
+    """
+
+    def __init__(
+        self,
+        unet: torch.nn.Module,
+        sampling_steps: int,
+        predicts: Predicts,
+        difference_scale: float | None,
+    ) -> None:
+        super().__init__()
+        if not 1 <= sampling_steps <= STEPS:
+            name = type(self).__name__.lower()
+            raise QuietscanError(f"{name}: sampling_steps is {sampling_steps}; give 1 to {STEPS}")
+        self.predicts, self.difference_scale = predicts, difference_scale
+        self.unet = unet
+        self.chain = Chain(sampling_steps)
+
+    def to_start(self, clean: Tensor, estimate: Tensor) -> Tensor:
+        """What is diffused for this pair of images."""
+        return (clean - estimate) / self.difference_scale if self.difference_scale else clean
+
+    def target(self, start: Tensor, noise: Tensor, step: Transition) -> Tensor:
+        """What `predict` should give for the state made from `start` and `noise`."""
+        return noise if self.predicts == "noise" else step.signal * noise - step.noise * start
+
+    def predict(self, state: Tensor, guide: Tensor, times: Tensor) -> tuple[Tensor, Tensor]:
+        """The estimate of `target`, and where the variance lies between its bounds; float32."""
+        both = torch.cat([state, guide], 1).contiguous(memory_format=torch.channels_last)
+        prediction, mix = self.unet(both, times).float().chunk(2, 1)
+        return prediction, mix
+
+    def reverse_mean(self, state: Tensor, prediction: Tensor, step: Transition) -> Tensor:
+        """The mean of the state one step earlier."""
+        if self.predicts == "noise":
+            return step.mean((state - step.noise * prediction) / step.signal, state)
+        return step.mean(step.signal * state - step.noise * prediction, state)
+
+    def sample(self, estimate: Tensor, guide: Tensor) -> Tensor:
+        """Run the chain back from pure noise."""
+        state = torch.randn_like(estimate)
+        for i in reversed(range(len(self.chain.times))):
+            index = torch.full((len(state),), i, device=state.device)
+            step = self.chain.at(index)
+            prediction, mix = self.predict(state, guide, self.chain.times[index])
+            state = self.reverse_mean(state, prediction, step)
+            if i:
+                state = state + (step.log_variance(mix) / 2).exp() * torch.randn_like(state)
+        return estimate + self.difference_scale * state if self.difference_scale else state

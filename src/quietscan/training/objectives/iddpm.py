@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from quietscan.models.blocks.diffusion import STEPS, Chain
-from quietscan.models.iddpm import IDDPM
+from quietscan.models.blocks.diffusion import STEPS, Chain, GuidedDiffusion
 from quietscan.training.objective import NETWORK, Batch, Objective
 
 # The bound is a sum over all times, of which each image draws one.
@@ -29,26 +28,27 @@ def bound_term(error: Tensor, log_variance: Tensor, log_posterior: Tensor, last:
 class Diffusion(Objective):
     """Trains on all 1,000 times, however few of them the network samples with."""
 
-    network: IDDPM
+    network: GuidedDiffusion
+    estimate = "the low-dose image"
 
-    def __init__(self, network: IDDPM) -> None:
+    def __init__(self, network: GuidedDiffusion) -> None:
         super().__init__(network)
         self.chain = Chain(STEPS)
         self.notes = []
         if (steps := len(network.chain.times)) < STEPS:
             self.notes.append(f"samples in {steps} of its {STEPS:,} steps")
         if network.difference_scale:
-            self.notes.append("diffuses the difference from the low-dose image")
+            self.notes.append(f"diffuses the difference from {self.estimate}")
         if network.predicts == "velocity":
             self.notes.append("predicts velocity in place of noise")
 
-    def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Tensor]]:
-        start = self.network.to_start(batch.clean, batch.noisy)
+    def hybrid_loss(self, clean: Tensor, estimate: Tensor, guide: Tensor) -> Tensor:
+        start = self.network.to_start(clean, estimate)
         times = torch.randint(STEPS, (len(start),), device=start.device)
         transition = self.chain.at(times)
         noise = torch.randn_like(start)
         state = transition.signal * start + transition.noise * noise
-        prediction, mix = self.network.predict(state, batch.noisy, times)
+        prediction, mix = self.network.predict(state, guide, times)
         # Detached, so that the bound trains the variance alone.
         mean = self.network.reverse_mean(state, prediction.detach(), transition)
         bound = bound_term(
@@ -58,7 +58,10 @@ class Diffusion(Objective):
             last=(times == 0).view(-1, 1, 1, 1),
         )
         simple = F.mse_loss(prediction, self.network.target(start, noise, transition))
-        yield NETWORK, simple + BOUND_WEIGHT * bound.mean()
+        return simple + BOUND_WEIGHT * bound.mean()
+
+    def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Tensor]]:
+        yield NETWORK, self.hybrid_loss(batch.clean, batch.noisy, batch.noisy)
 
 
 OBJECTIVE = Diffusion

@@ -1,0 +1,17 @@
+"""What objectives in the projection domain share."""
+
+from torch import Tensor
+
+from quietscan.errors import QuietscanError
+from quietscan.physics.projections import Projections
+from quietscan.training.objective import Batch
+
+
+def sinogram_pair(batch: Batch, model: str) -> tuple[Projections, Tensor]:
+    """The low-dose projections and the full dose's sinograms."""
+    if batch.known.projections is None or batch.clean_sinograms is None:
+        raise QuietscanError(
+            f"{model} trains on whole sinograms: list its run under ps3t.runs in params.yaml, "
+            "with a schedule that has neither patch nor augment"
+        )
+    return batch.known.projections, batch.clean_sinograms
