@@ -10,13 +10,12 @@ from pathlib import Path
 from scipy.cluster.hierarchy import DisjointSet
 
 from quietscan.data.dicom import Frame, read_frames, stack
-from quietscan.data.nifti import read_nifti
+from quietscan.data.nifti import NIFTI, read_nifti
 from quietscan.data.series import LeftOut, ScanFile, Series
 from quietscan.errors import QuietscanError
 
 log = logging.getLogger(__name__)
 
-NIFTI = re.compile(r"\.nii(\.gz)?$", re.IGNORECASE)
 # Matched against an ID's letters and digits. A numbered pseudonym such as ANON017 is a real ID.
 PLACEHOLDER = re.compile(
     r"(anon(ym(ous|e|i[sz]ed)?)?|deidentified|unknown|removed|redacted|none|null|na|no|"
@@ -36,7 +35,7 @@ def read_ct(path: str | os.PathLike[str], private: bool = False) -> list[Series]
     frames: dict[str, list[Frame]] = defaultdict(list)
     volumes: list[tuple[str, Series]] = []
     left_out: dict[str, list[ScanFile]] = defaultdict(list)
-    for file in _files(path, private):
+    for file in list_files(path, private):
         *folders, name = file.path.relative_to(root).parts
         folder = folders[0] if folders else root.resolve().name
         try:
@@ -44,7 +43,7 @@ def read_ct(path: str | os.PathLike[str], private: bool = False) -> list[Series]
                 raise LeftOut("a macOS resource fork")
             if NIFTI.search(name):
                 owner = folder if folders else NIFTI.sub("", name)
-                volumes.append((owner, read_nifti(file, owner)))
+                volumes.append((owner, read_nifti(file, owner)[0]))
             else:
                 frames[folder] += read_frames(file)
         except LeftOut as reason:
@@ -62,18 +61,16 @@ def read_ct(path: str | os.PathLike[str], private: bool = False) -> list[Series]
         for copy in copies:
             left_out["a copy of another file"].append(copy)
 
-    lines = [f"{_listed(files)}: {reason}" for reason, files in left_out.items()]
-    for line in lines:
-        log.warning("Left out %s", line)
+    log_left_out(left_out)
     if not found:
         why = f" (left out: {'; '.join(left_out)})" if left_out else ""
         raise QuietscanError(f"no CT images in {path}{why}; give DICOM or NIfTI scans in HU")
     return sorted(found, key=lambda series: series.patient)
 
 
-def _files(path: Path, private: bool) -> list[ScanFile]:
+def list_files(path: Path, private: bool) -> list[ScanFile]:
     if not path.exists():
-        raise QuietscanError(f"{path} does not exist; give a DICOM or NIfTI file or a folder")
+        raise QuietscanError(f"{path} does not exist; give a file or a folder")
     if not path.is_dir():
         return [ScanFile(path, str(path), private)]
 
@@ -96,10 +93,11 @@ def _files(path: Path, private: bool) -> list[ScanFile]:
     ]
 
 
-def _listed(files: list[ScanFile]) -> str:
-    more = len(files) - NAMES_SHOWN
-    shown = ", ".join(file.label for file in files[:NAMES_SHOWN])
-    return f"{shown} and {more} more" if more > 0 else shown
+def log_left_out(left_out: dict[str, list[ScanFile]]) -> None:
+    for reason, files in left_out.items():
+        more = len(files) - NAMES_SHOWN
+        shown = ", ".join(file.label for file in files[:NAMES_SHOWN])
+        log.warning("Left out %s: %s", f"{shown} and {more} more" if more > 0 else shown, reason)
 
 
 def _has_id(frame: Frame) -> bool:

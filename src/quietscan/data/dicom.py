@@ -4,7 +4,6 @@ import re
 import statistics
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,19 @@ import pydicom
 from pydicom import uid
 from pydicom.datadict import keyword_dict
 from pydicom.dataset import Dataset
-from pydicom.encaps import get_frame
 from pydicom.multival import MultiValue
-from pydicom.pixels import as_pixel_options, get_decoder, pixel_array
 from pydicom.tag import BaseTag
 
-from quietscan.data.series import FLOOR_HU, PLANES, LeftOut, ScanFile, Series, padding_as_air
+from quietscan.data.dicom_pixels import Pixels, check_inflation, locate_pixels
+from quietscan.data.series import (
+    FLOOR_HU,
+    PLANES,
+    LeftOut,
+    ScanFile,
+    Series,
+    from_the_sides,
+    padding_as_air,
+)
 
 CT_CLASSES = {
     uid.CTImageStorage,
@@ -43,26 +49,6 @@ SAME_PLACE_MM = 0.01
 
 
 @dataclass(frozen=True)
-class Pixels:
-    """Where a file's pixel data are, so that a frame is decoded without parsing the header."""
-
-    syntax: uid.UID
-    offset: int
-    layout: dict[str, Any]  # pydicom's decoding options
-
-    def decode(self, path: Path, index: int) -> np.ndarray:
-        if self.syntax.is_deflated:
-            return pixel_array(pydicom.dcmread(path, force=True), index=index)
-        with path.open("rb") as stream:
-            if self.syntax in uid.JPEGTransferSyntaxes:
-                stream.seek(self.offset)
-                frames = self.layout["number_of_frames"]
-                _check_jpeg(get_frame(stream, index, number_of_frames=frames))
-            stream.seek(self.offset)
-            return get_decoder(self.syntax).as_array(stream, index=index, **self.layout)[0]
-
-
-@dataclass(frozen=True)
 class Frame:
     """One image of a file, with what it takes to place and to decode it."""
 
@@ -73,6 +59,7 @@ class Frame:
     study: str
     series: str
     instance: str
+    description: str
     acquisition: tuple[float, float, str]  # number, time point, kernel
     number: float
     shape: tuple[int, int]
@@ -86,17 +73,19 @@ class Frame:
     padding: tuple[int, ...]  # the lowest and highest stored value, if declared
 
     def read(self) -> np.ndarray:
+        return padding_as_air(*self.rescaled())
+
+    def rescaled(self) -> tuple[np.ndarray, np.ndarray | bool]:
+        """The frame in HU with its padding as stored, and where the header declares padding."""
         with self.file.reading():
             stored = self.pixels.decode(self.file.path, self.index)
         slope, intercept = self.rescale
         hu = stored * slope + intercept
         if not self.padding:
-            return padding_as_air(hu)
+            return hu, False
         declared = (stored >= min(self.padding)) & (stored <= max(self.padding))
         # Tissue may share the declared value, so that is padding only in runs from either side.
-        runs = np.logical_and.accumulate
-        sides = runs(declared, axis=1) | runs(declared[:, ::-1], axis=1)[:, ::-1]
-        return padding_as_air(hu, sides | (declared & (hu < FLOOR_HU)))
+        return hu, from_the_sides(declared) | (declared & (hu < FLOOR_HU))
 
 
 def read_frames(file: ScanFile) -> list[Frame]:
@@ -109,6 +98,7 @@ def read_frames(file: ScanFile) -> list[Frame]:
         # Old files have no preamble and begin with an element of group 2 or 8.
         if start[128:] != b"DICM" and not re.match(rb"[\x02\x08]\0[\0-\x20]\0", start):
             raise LeftOut("neither DICOM nor NIfTI")
+        check_inflation(file)
         header = pydicom.dcmread(file.path, defer_size=4096, force=True)
         kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
         known = kind in uid.UID_dictionary and "Storage" in kind.name
@@ -116,30 +106,12 @@ def read_frames(file: ScanFile) -> list[Frame]:
             raise LeftOut("not a CT image")
         if kind and not known and "PixelData" not in header and "SeriesInstanceUID" in header:
             raise LeftOut("not a CT image")  # a maker's private object
-        pixels = _locate_pixels(file, header)
+        pixels = locate_pixels(file, header)
         count = pixels.layout["number_of_frames"]
         frames = [_frame(file, header, index, pixels) for index in range(count)]
     if all(isinstance(frame, LeftOut) for frame in frames):
         raise LeftOut(*map(str, frames[:1]))
     return [frame for frame in frames if isinstance(frame, Frame)]
-
-
-def _locate_pixels(file: ScanFile, header: Dataset) -> Pixels:
-    # pydicom drops compressed pixel data whose end it cannot find.
-    element: Any = header.get_item("PixelData", keep_deferred=True)
-    if element is None:
-        raise file.error("is truncated or has no pixel data")
-    # Without a transfer syntax a file is little endian, and its pixels are plain.
-    syntax = header.file_meta.get("TransferSyntaxUID") or uid.ImplicitVRLittleEndian
-    layout = as_pixel_options(header, pixel_keyword="PixelData", pixel_vr=element.VR or "OW")
-    if not syntax.is_encapsulated:
-        held = element.length
-        if not syntax.is_deflated:
-            held = min(held, file.path.stat().st_size - element.value_tell)
-        values = layout["number_of_frames"] * header.Rows * header.Columns
-        if held < values * header.BitsAllocated // 8:
-            raise file.error("is truncated")
-    return Pixels(syntax, element.value_tell, layout)
 
 
 def _frame(file: ScanFile, header: Dataset, index: int, pixels: Pixels) -> Frame | LeftOut:
@@ -188,6 +160,7 @@ def _frame(file: ScanFile, header: Dataset, index: int, pixels: Pixels) -> Frame
         study=str(get("StudyInstanceUID", default="")),
         series=str(get("SeriesInstanceUID", default=file.path.parent)),
         instance=str(get("SOPInstanceUID", default="")),
+        description=str(get("SeriesDescription", default="")),
         acquisition=(
             float(get("FrameAcquisitionNumber", "AcquisitionNumber", default=0)),
             float(get("TemporalPositionIndex", "TemporalPositionIdentifier", default=0)),
@@ -214,15 +187,6 @@ def _anatomy(header: Dataset) -> str | None:
         if len(named) == 1:
             return named[0]
     return None
-
-
-def _check_jpeg(stream: bytes) -> None:
-    """Follow the markers up to the scan, since GDCM ends the process on a broken chain."""
-    at = 2
-    while (marker := stream[at : at + 2]) != b"\xff\xda":
-        if not marker.startswith(b"\xff"):
-            raise ValueError("broken JPEG header")
-        at += 1 if marker == b"\xff\xff" else 2 + int.from_bytes(stream[at + 2 : at + 4])
 
 
 def stack(frames: list[Frame], patient: str) -> tuple[list[Series], list[ScanFile]]:
@@ -276,4 +240,6 @@ def _series(frames: list[Frame], patient: str) -> Series:
         files=tuple(dict.fromkeys(frame.file.path for frame in frames)),
         shape=(len(frames), *first.shape),
         loaders=[frame.read for frame in frames],
+        positions=tuple(frame.position for frame in frames),
+        description=first.description,
     )

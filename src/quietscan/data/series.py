@@ -1,6 +1,7 @@
 """A CT series, and what the DICOM and NIfTI readers share."""
 
 import logging
+import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ FLOOR_HU = -1024.0
 # Scanners pad with -1500 HU or less, and -2000 read as unsigned lies above any metal.
 MEASURED_HU = (-1400.0, 31000.0)
 PLANES = ("sagittal", "coronal", "axial")  # by the patient axis that the slices are stacked along
+GIB = 2**30
+LONGEST_SIDE, MOST_SLICES, MOST_BYTES = 8192, 20_000, 16 * GIB  # of one file
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +34,8 @@ class Series:
     files: tuple[Path, ...]  # in slice order, each once
     shape: tuple[int, int, int]
     loaders: Sequence[Callable[[], np.ndarray]] = field(kw_only=True)
+    positions: tuple[float, ...] = field(default=(), kw_only=True)  # mm along the slices' normal
+    description: str = field(default="", kw_only=True)  # header text: keep it out of reports
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -66,6 +71,18 @@ class ScanFile:
     def error(self, problem: str) -> QuietscanError:
         return QuietscanError(f"{self.label} {problem}; replace it or move it out of the folder")
 
+    def check_size(self, shape: tuple[int, ...], itemsize: int, header: int = 0) -> None:
+        """Refuse (slices, H, W) past the limits, before any of it is unpacked."""
+        slices, rows, columns = shape
+        if min(shape) < 1:
+            raise self.error("holds no pixels")
+        if max(rows, columns) > LONGEST_SIDE:
+            raise self.error(f"has {rows} x {columns} pixels, past the limit of {LONGEST_SIDE:,}")
+        if slices > MOST_SLICES:
+            raise self.error(f"has {slices:,} slices, past the limit of {MOST_SLICES:,}")
+        if header + math.prod(shape) * itemsize > MOST_BYTES:
+            raise self.error(f"unpacks to more than the limit of {MOST_BYTES // GIB} GiB")
+
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Silence the parsers, which quote headers and paths, and reword their failures."""
@@ -89,9 +106,19 @@ class ScanFile:
 
 def padding_as_air(hu: np.ndarray, declared: np.ndarray | bool = False) -> np.ndarray:
     """The slice (H, W) as float32, with padding at -1000 HU and nothing below -1024 HU."""
-    low, high = MEASURED_HU
-    padding = declared | (hu < low) | (hu > high) | _filled_corners(hu)
+    padding = declared | undeclared_padding(hu)
     return np.ascontiguousarray(np.where(padding, AIR_HU, np.maximum(hu, FLOOR_HU)), np.float32)
+
+
+def undeclared_padding(hu: np.ndarray) -> np.ndarray:
+    low, high = MEASURED_HU
+    return (hu < low) | (hu > high) | _filled_corners(hu)
+
+
+def from_the_sides(mask: np.ndarray) -> np.ndarray:
+    """The runs of a mask (H, W) that reach its left or right border."""
+    runs = np.logical_and.accumulate
+    return runs(mask, axis=1) | runs(mask[:, ::-1], axis=1)[:, ::-1]
 
 
 def _filled_corners(hu: np.ndarray) -> np.ndarray | bool:
