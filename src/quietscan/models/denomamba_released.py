@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 
-import torch
 import torch.nn.functional as F
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from quietscan.models.blocks.hourglass import ConvFusion, GatedConv, Stage, down, head, stem, up
-from quietscan.models.blocks.local import Pointwise
+from quietscan.models.blocks.hourglass import ConvFusion, GatedConv, JoinedHourglass
 from quietscan.models.blocks.mamba import SpatialSSM
 from quietscan.models.blocks.norm import ChannelNorm
-from quietscan.models.blocks.padding import pad_to_multiple
 
 
 class RasterConv(nn.Conv2d):
@@ -46,7 +43,7 @@ class Block(nn.Module):
         return self.cfm([self.spatial(x), self.channel(x), x])
 
 
-class ReleasedDenoMamba(nn.Module):
+class ReleasedDenoMamba(JoinedHourglass):
     """Restormer's hourglass with concatenated skips, on (batch, 1, H, W)."""
 
     def __init__(
@@ -57,32 +54,7 @@ class ReleasedDenoMamba(nn.Module):
         state: PositiveInt = 16,
         checkpoint: bool = False,
     ) -> None:
-        super().__init__()
-        widths = [width << k for k in range(len(encoder))]
-        halved = widths[-2:0:-1]  # the full-resolution level keeps its concatenated width
-
-        def stage(channels: int, depth: int) -> Stage:
-            return Stage([Block(channels, state) for _ in range(depth)], checkpoint)
-
-        self.stem = stem(width, bias=False)
-        self.encoder = nn.ModuleList(map(stage, widths, encoder))
-        self.down = nn.ModuleList(map(down, widths[:-1]))
-        self.up = nn.ModuleList(map(up, widths[:0:-1]))
-        self.halve = nn.ModuleList(
-            [*(Pointwise(2 * w, w, bias=False) for w in halved), nn.Identity()]
-        )
-        self.decoder = nn.ModuleList(map(stage, [*halved, 2 * width, 2 * width], decoder))
-        self.head = head(2 * width)
-
-    def forward(self, x: Tensor) -> Tensor:
-        z, skips = self.stem(pad_to_multiple(x, 1 << len(self.down))), []
-        for stage, shrink in zip(self.encoder, self.down, strict=False):
-            skips.append(stage(z))
-            z = shrink(skips[-1])
-        z = self.encoder[-1](z)
-        for stage, grow, halve in zip(self.decoder, self.up, self.halve, strict=False):
-            z = stage(halve(torch.cat([grow(z), skips.pop()], 1)))
-        return x + self.head(self.decoder[-1](z))[..., : x.shape[2], : x.shape[3]]
+        super().__init__(lambda c, _: Block(c, state), 1, width, encoder, decoder, checkpoint)
 
 
 NETWORK = ReleasedDenoMamba

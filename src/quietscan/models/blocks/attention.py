@@ -1,10 +1,10 @@
-"""Self-attention over feature maps (batch, C, H, W), without norm or residual."""
+"""Attention over feature maps (batch, C, H, W), without norm or residual."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from quietscan.models.blocks.local import Depthwise, Pointwise
+from quietscan.models.blocks.local import Depthwise, Pointwise, channel_means
 from quietscan.models.blocks.padding import pad_to_multiple
 
 
@@ -26,6 +26,20 @@ class TransposedAttention(nn.Module):
         cosines = q.mT @ k / (q_length[..., None] * k_length[..., None, :])
         mixed = v @ (cosines * self.temperature).softmax(-1).mT
         return self.out(mixed.transpose(1, 2).flatten(2).mT.unflatten(2, x.shape[2:]))
+
+
+class ChannelAttention(nn.Module):
+    """Squeeze and excitation: each channel is scaled by a gate that reads all channels' means."""
+
+    def __init__(self, width: int, squeeze: int) -> None:
+        super().__init__()
+        hidden = max(1, width // squeeze)
+        self.gate = nn.Sequential(
+            nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, width), nn.Sigmoid()
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x * self.gate(channel_means(x))[..., None, None]
 
 
 class GlobalAttention(nn.Module):

@@ -1,4 +1,4 @@
-"""Parts common to DenoMamba as published and as released. Maps are (batch, C, H, W)."""
+"""Parts common to Restormer and both forms of DenoMamba. Maps are (batch, C, H, W)."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,8 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from quietscan.errors import QuietscanError
 from quietscan.models.blocks.local import Depthwise, Pointwise
 from quietscan.models.blocks.norm import ChannelNorm
+from quietscan.models.blocks.padding import pad_to_multiple
 from quietscan.models.blocks.start import see_detail, zero
 
 
@@ -25,15 +27,15 @@ def up(width: int) -> nn.Module:
     return nn.Sequential(conv3(width, 2 * width), nn.PixelShuffle(2))
 
 
-def stem(width: int, bias: bool) -> nn.Conv2d:
-    layer = nn.Conv2d(1, width, 3, padding=1, bias=bias)
-    see_detail(layer)
+def stem(width: int, bias: bool, colours: int = 1) -> nn.Conv2d:
+    layer = nn.Conv2d(colours, width, 3, padding=1, bias=bias)
+    see_detail(layer, slice(None))
     return layer
 
 
-def head(width: int) -> nn.Conv2d:
+def head(width: int, colours: int = 1) -> nn.Conv2d:
     """The last layer. It starts at zero, so that a new network returns its input."""
-    layer = conv3(width, 1)
+    layer = conv3(width, colours)
     zero(layer)
     return layer
 
@@ -54,13 +56,71 @@ class Stage(nn.ModuleList):
         return x
 
 
-class GatedConv(nn.Module):
-    """The gated convolution network of Eqs. 15–16, without its residual."""
+class JoinedHourglass(nn.Module):
+    """Restormer's hourglass, whose skips are concatenated, around any `block(width, level)`.
 
-    def __init__(self, width: int, hidden: int, activation: Callable[[Tensor], Tensor]) -> None:
+    `encoder` counts blocks from full resolution (level 0) down. `decoder` counts them back up, and
+    ends with a refinement stage.
+    """
+
+    def __init__(
+        self,
+        block: Callable[[int, int], nn.Module],
+        colours: int,
+        width: int,
+        encoder: Sequence[int],
+        decoder: Sequence[int],
+        recompute: bool,
+    ) -> None:
+        super().__init__()
+        if len(encoder) != len(decoder) or len(encoder) < 2 or width % 2:
+            raise QuietscanError(
+                f"{type(self).__name__} needs an even width, and an encoder and a decoder that "
+                "list equally many stages, at least two"
+            )
+        levels = range(len(encoder))
+        widths = [width << k for k in levels]
+        halved = widths[-2:0:-1]  # the full-resolution level keeps its concatenated width
+
+        def stage(channels: int, level: int, depth: int) -> Stage:
+            return Stage([block(channels, level) for _ in range(depth)], recompute)
+
+        self.stem = stem(width, False, colours)
+        self.encoder = nn.ModuleList(map(stage, widths, levels, encoder))
+        self.down = nn.ModuleList(map(down, widths[:-1]))
+        self.up = nn.ModuleList(map(up, widths[:0:-1]))
+        self.halve = nn.ModuleList(
+            [*(Pointwise(2 * w, w, bias=False) for w in halved), nn.Identity()]
+        )
+        self.decoder = nn.ModuleList(
+            map(stage, [*halved, 2 * width, 2 * width], [*levels[-2::-1], 0], decoder)
+        )
+        self.head = head(2 * width, colours)
+
+    def forward(self, x: Tensor) -> Tensor:
+        z, skips = self.stem(pad_to_multiple(x, 1 << len(self.down))), []
+        for stage, shrink in zip(self.encoder, self.down, strict=False):
+            skips.append(stage(z))
+            z = shrink(skips[-1])
+        z = self.encoder[-1](z)
+        for stage, grow, halve in zip(self.decoder, self.up, self.halve, strict=False):
+            z = stage(halve(torch.cat([grow(z), skips.pop()], 1)))
+        return x + self.head(self.decoder[-1](z))[..., : x.shape[2], : x.shape[3]]
+
+
+class GatedConv(nn.Module):
+    """The gated convolution network of DenoMamba's Eqs. 15–16, without its residual."""
+
+    def __init__(
+        self,
+        width: int,
+        hidden: int,
+        activation: Callable[[Tensor], Tensor],
+        norm: Callable[[int], nn.Module] = ChannelNorm,
+    ) -> None:
         super().__init__()
         # Without the norm, each block's product squares large features until they overflow.
-        self.norm, self.activation = ChannelNorm(width), activation
+        self.norm, self.activation = norm(width), activation
         self.gate, self.value = (
             nn.Sequential(Pointwise(width, hidden, bias=False), Depthwise(hidden, bias=False))
             for _ in range(2)

@@ -15,3 +15,8 @@ class Depthwise(nn.Conv2d):
 
     def __init__(self, width: int, bias: bool = True) -> None:
         super().__init__(width, width, 3, padding=1, groups=width, bias=bias)
+
+
+def channel_means(x: Tensor) -> Tensor:
+    """Global average pooling to (batch, C), whose gradient keeps the channels last."""
+    return x.movedim(1, -1).flatten(1, 2).sum(1) / x.shape[2:].numel()

@@ -1,6 +1,8 @@
 """State-space layers, and the Mamba modules built around them."""
 
 import math
+from collections.abc import Iterator
+from functools import reduce
 
 import torch
 import torch.nn.functional as F
@@ -45,6 +47,46 @@ class PixelScan(nn.Module):
             columns=x.shape[3] if self.by_column else 1,
         )
         return y.mT.unflatten(1, x.shape[2:]).movedim(-1, 1)
+
+
+class CrossScan(nn.Module):
+    """The sum of selective scans with weights of their own, (batch, E, H, W) to the same.
+
+    They run along the rows, back along them, down the columns and back up; `directions` keeps the
+    first so many. The kernel follows each order in place, so the map is never flipped or copied.
+    """
+
+    def __init__(self, inner: int, rank: int, state: int, directions: int = 4) -> None:
+        super().__init__()
+        self.sizes = (rank, state, state)
+        self.orders = [(k % 2 == 1, k >= 2) for k in range(directions)]  # reversed, by column
+        # Rows are (direction, channel), which leaves each weight's fan-in in its last axis.
+        rows = directions * inner
+        self.x_proj = nn.Linear(inner, directions * sum(self.sizes), bias=False)
+        self.dt_weight = nn.Parameter(torch.empty(rows, rank).uniform_(-1, 1) * rank**-0.5)
+        self.dt_bias = nn.Parameter(_step_bias(rows))
+        self.A_log = nn.Parameter(torch.arange(1.0, state + 1).log().repeat(rows, 1))
+        self.D = nn.Parameter(torch.ones(rows))
+
+    def scans(self, x: Tensor) -> Iterator[Tensor]:
+        """Each direction's result, (batch, E, H·W) with the pixels in stored order."""
+        u, count = x.flatten(2), len(self.orders)
+        parts = self.x_proj(u.mT).split(self.sizes * count, -1)
+        weights = (self.dt_weight, -self.A_log.exp(), self.D, self.dt_bias)
+        for k, (dt_weight, A, D, bias) in enumerate(
+            zip(*(weight.chunk(count) for weight in weights), strict=True)
+        ):
+            (low, B, C), (reverse, by_column) = parts[3 * k : 3 * k + 3], self.orders[k]
+            yield selective_scan(
+                *(u, F.linear(low, dt_weight).mT, A, B.mT, C.mT, D, None, bias),
+                delta_softplus=True,
+                reverse=reverse,
+                columns=x.shape[3] if by_column else 1,
+            )
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = reduce(torch.add, (scan.mT for scan in self.scans(x)))
+        return y.unflatten(1, x.shape[2:]).movedim(-1, 1)
 
 
 class ChannelScan(nn.Module):

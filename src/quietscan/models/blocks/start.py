@@ -26,14 +26,14 @@ def keep_variance(network: nn.Module) -> None:
 
 
 @torch.no_grad()
-def see_detail(layer: nn.Conv2d, channel: int = 0) -> None:
+def see_detail(layer: nn.Conv2d, channel: int | slice = 0) -> None:
     """Start a layer that reads an image at `channel` with filters that sum to zero there.
 
     Noise is some forty times smaller than the step from air to tissue, which would drown it.
     """
     keep_variance(layer)
     filters = layer.weight[:, channel]
-    filters -= filters.mean((1, 2), keepdim=True)
+    filters -= filters.mean((-2, -1), keepdim=True)
 
 
 @torch.no_grad()
