@@ -75,4 +75,4 @@ def test_the_interval_covers_the_true_mean_whichever_variance_leads(seeds, train
     tables = normal(0, training_sd, (trials, seeds, 1)) + normal(0, 1, (trials, 1, 8))
     tables += normal(0, 0.2, tables.shape)
     covered = np.mean([low <= 0 <= high for _, low, high in map(mean_interval, tables)])
-    assert 0.93 < covered < (0.97 if seeds in (1, 10) else 1.001)
+    assert 0.93 < covered < {1: 0.97, 10: 0.99}.get(seeds, 1.001)

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.skipif(not PAPER.is_file(), reason="the paper is not be
 def printed(number):
     body = re.search(rf"^Table {number}\. .*\n\n((?:.+\n)+)", PAPER.read_text("utf-8"), re.M)[1]
     plain = re.sub(r"\\math[a-z]+|[${}]", "", body).replace("^3", "³")
-    return [line.split("\t") for line in plain.splitlines()]
+    return [[" ".join(cell.split()) for cell in line.split("\t")] for line in plain.splitlines()]
 
 
 def kept(number):

@@ -43,33 +43,43 @@ def interval_cell(column: Column, values: ArrayLike) -> Cell:
 
 
 def paired_tests(
-    columns: Sequence[Column], reference: Scored, others: Sequence[Scored], unit: str, star: bool
+    columns: Sequence[Column],
+    reference: Scored,
+    others: Sequence[Scored],
+    unit: str,
+    star: bool,
+    corrected: bool = True,
 ) -> Block:
-    """Wilcoxon tests of `reference` against each of `others`, with Holm's correction by metric.
+    """Wilcoxon tests of `reference` against each of `others`; if `corrected`, by Holm, by metric.
 
     A line of the scores is one `unit`. Only units that are independent should earn a `star`.
     """
-    pairs, needed = len(reference.scores), pairs_needed(len(others))
+    family = len(others) if corrected else 1
+    pairs, needed = len(reference.scores), pairs_needed(family)
     if pairs < needed:
+        among = f"in {count(family, 'comparison')} " if corrected else ""
         return Block(
             f"No test per {unit}: too few {unit}s. There {'is' if pairs == 1 else 'are'} {pairs}, "
-            f"and no result could reach p < {ALPHA} in {count(len(others), 'comparison')} "
-            f"with fewer than {needed}."
+            f"and no result could reach p < {ALPHA} {among}with fewer than {needed}."
         )
     heads: list[Column] = []
     cells: list[dict[str, Cell]] = [{} for _ in others]
+    kind, how = ("p", "Holm") if corrected else ("raw_p", "uncorrected")
     for column in columns:
         gap = replace(column, key=f"{column.key}_gap_per_{unit}", name=f"Δ{column.name}", better=0)
-        p_value = Column(f"{column.key}_p_per_{unit}", "p", convention="two-sided Wilcoxon, Holm")
+        key = f"{column.key}_{kind}_per_{unit}"
+        p_value = Column(key, "p", convention=f"two-sided Wilcoxon, {how}")
         heads += [gap, p_value]
         gaps = [(reference.scores[column.key] - e.scores[column.key]).to_numpy() for e in others]
-        for line, values, p in zip(cells, gaps, holm([*map(signed_rank, gaps)]), strict=True):
+        raw = [*map(signed_rank, gaps)]
+        for line, values, p in zip(cells, gaps, holm(raw) if corrected else raw, strict=True):
             line[gap.key] = Cell(column.number(values.mean(), "+"))
             line[p_value.key] = Cell(f"{p:.3g}", significant=star and p < ALPHA)
     reading = f"* marks p < {ALPHA}" if star else f"{unit}s are not independent, so none is starred"
+    correction = "with Holm's correction" if corrected else "without correction"
     return Block(
         f"Tests per {unit} (n = {pairs}): {reference.row.label} minus each row, and the two-sided "
-        f"Wilcoxon p with Holm's correction; {reading}.",
+        f"Wilcoxon p {correction}; {reading}.",
         heads,
         [replace(e.row, cells=line, group="") for e, line in zip(others, cells, strict=True)],
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, kind_of
 from quietscan.evaluation.schema import Method
 from quietscan.report.table import Column, Mark
 
@@ -24,7 +25,6 @@ CT_LABELS = {
     "gedformer": "GEDFormer",
     "ps3t": "PS³T",
 }
-OWN_SCANS = "own scans"
 
 OWN_RANGE = "reference slice's min-max range"
 OWN_RANGE_TEXT = (
@@ -73,7 +73,7 @@ def network_marks(method: Method) -> list[Mark]:
     marks = {
         OUR_READING: method.model in DESCRIBED_ONLY,
         CHANNEL_SCAN: method.model == "denomamba" and method.run not in _WITHOUT_CHANNEL_SCAN,
-        REDUCED: not method.paper_size,
+        REDUCED: method.steps > 0 and not method.paper_size,
     }
     return [mark for mark in marks if marks[mark]]
 
@@ -81,3 +81,22 @@ def network_marks(method: Method) -> list[Mark]:
 def credits_for(sources: Sequence[str]) -> list[str]:
     """What the licences of these sources ask a figure to say."""
     return [credit for name, credit in CREDITS.items() if name in " ".join(sources)]
+
+
+def may_be_papers(sources: Sequence[str]) -> bool:
+    """Whether these are published scans, or the user's, which could be the paper's too."""
+    return bool(sources) and all(kind_of(source) != "stand-in" for source in sources)
+
+
+def data_sentence(origin: str, sources: Sequence[str], papers: str) -> str:
+    """Where the images come from, and how they stand to the paper's data set, called `papers`."""
+    role = "in the place of " if may_be_papers(sources) else "a stand-in for "
+    role = "" if {*map(kind_of, sources)} == {"published"} else role
+    return f"{origin.capitalize()} images: {', '.join(sources)}, {role}the paper's {papers} data."
+
+
+def how_to_fill(cohort: str) -> str:
+    """What to do about a cohort without scans."""
+    entry = CATALOGUE[OF_COHORT[cohort]]
+    advice = f"Put its scans in data/scans/{cohort} and run make repro."
+    return entry.missing if entry.route == "gated" else advice

@@ -17,6 +17,14 @@ def published_column(column: Column, convention: str) -> Column:
     return replace(column, key=key, name=name, better=0, convention=convention, published=True)
 
 
+def _lines(study: str, number: int) -> list[dict[str, str]]:
+    path = FOLDER / study / f"table{number}.csv"
+    if not path.is_file():
+        raise QuietscanError(f"{path} is missing: restore it from the project's repository")
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def _cell(line: Mapping[str, str], field: str) -> Cell:
     bounds = (line[f"{field}_low"], line[f"{field}_high"]) if f"{field}_low" in line else None
     return Cell(line[field], line.get(f"{field}_sd", ""), interval=bounds)
@@ -26,11 +34,7 @@ def read_published(
     study: str, number: int, columns: Sequence[Column], **where: str
 ) -> dict[str, dict[str, Cell]]:
     """Cells by row key and column key, from the lines whose fields equal `where`."""
-    path = FOLDER / study / f"table{number}.csv"
-    if not path.is_file():
-        raise QuietscanError(f"{path} is missing: restore it from the project's repository")
-    with path.open(encoding="utf-8", newline="") as file:
-        lines = [line for line in csv.DictReader(file) if where.items() <= line.items()]
+    lines = [line for line in _lines(study, number) if where.items() <= line.items()]
     fields = {column.key: column.key.removeprefix("published_") for column in columns}
     return {line["key"]: {key: _cell(line, f) for key, f in fields.items()} for line in lines}
 
@@ -54,3 +58,11 @@ def not_comparable(faults: Mapping[str, bool], given: str = "scans") -> str:
     if found := [fault for fault in faults if faults[fault]]:
         return f"{text}, and not comparable: ours are {' and '.join(found)}."
     return f"{text}, and not comparable unless the {given} given are the paper's own."
+
+
+def published_series(study: str, number: int, along: str, field: str) -> dict[str, dict[str, str]]:
+    """For each row key, `field` by the value of `along`, such as the loss by epoch."""
+    series: dict[str, dict[str, str]] = {}
+    for line in _lines(study, number):
+        series.setdefault(line["key"], {})[line[along]] = line[field]
+    return series

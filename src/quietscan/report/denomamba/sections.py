@@ -11,6 +11,7 @@ from quietscan.report.conventions import (
     SECONDS,
     SOFT_PSNR,
     WINDOWED,
+    may_be_papers,
 )
 from quietscan.report.denomamba.study import (
     INPUT,
@@ -70,9 +71,12 @@ def _caveat(study: Study, trial: Trial) -> str:
     sets = (trial.trained_on, trial.scored_on)
     faults = {
         f"at {study.layout.scale} scale": study.layout.scale != "paper",
-        "from other data": not all(study.is_own(replace(trial, scored_on=s)) for s in sets),
+        "from other data": not all(
+            may_be_papers(study.sources(replace(trial, scored_on=s))) for s in sets
+        ),
         # The paper's Piglet scans were acquired at the lower dose.
-        "with simulated low dose": trial.scored_on.startswith("piglet"),
+        "with simulated low dose": trial.scored_on.startswith("piglet")
+        and not study.has_real_low_dose(trial),
         "at another dose": any(study.dose(s) != papers_dose(s) for s in sets),
     }
     return not_comparable(faults)

@@ -6,12 +6,20 @@ from typing import Any
 import pandas as pd
 
 from quietscan import params
-from quietscan.errors import QuietscanError
+from quietscan.data.sources.catalogue import REAL_LOW_DOSE
 from quietscan.layout import Layout
-from quietscan.report.conventions import CT_LABELS, INPUT, OWN_SCANS, UNDER_TRAINED, network_marks
+from quietscan.report.conventions import (
+    CT_LABELS,
+    INPUT,
+    UNDER_TRAINED,
+    data_sentence,
+    how_to_fill,
+    network_marks,
+)
 from quietscan.report.conventions import without_dose as method
+from quietscan.report.ct_study import CTStudy
 from quietscan.report.results import sources
-from quietscan.report.study import BaseStudy, Name
+from quietscan.report.study import Name
 from quietscan.report.table import Row
 
 MIXED = "main-mixed"
@@ -52,10 +60,7 @@ def papers_dose(pair_set: str) -> str:
 
 def missing_images(pair_set: str) -> str:
     name = cohort(pair_set)
-    return (
-        f"No results: the {name} cohort has no images. The paper's {PAPER_SETS[name]} data set is "
-        f"not downloaded automatically; put its scans in data/scans/{name} and run make repro."
-    )
+    return f"No results: the {name} cohort has no images. {how_to_fill(name)}"
 
 
 TABLES: dict[Name, str] = {
@@ -76,7 +81,7 @@ FIGURES: dict[Name, str] = {
 }
 
 
-class Study(BaseStudy):
+class Study(CTStudy):
     NAME, TABLES, FIGURES = "DenoMamba", TABLES, FIGURES
 
     def __init__(self, layout: Layout) -> None:
@@ -108,40 +113,27 @@ class Study(BaseStudy):
         return self.result(INPUT).origins(trial.split, trial.scored_on)
 
     def scores(self, run: str, trial: Trial, origin: str) -> pd.DataFrame:
-        """The run's scores, which must be of the very images that the input's are."""
-        where = (trial.split, trial.scored_on, origin)
-        scores = self.result(run).scores.get(where)
-        if scores is None or not scores.index.equals(self.result(INPUT).scores[where].index):
-            raise QuietscanError(
-                f"{self.layout.records(run)} and {self.layout.records(INPUT)} hold different "
-                f"{origin} images of {trial.split}/{trial.scored_on}: run `make repro`"
-            )
-        return scores
+        return self.scores_at(run, (trial.split, trial.scored_on, origin))
 
-    def is_own(self, trial: Trial) -> bool:
-        """Whether the user gave the scans. Only then can they be the paper's."""
-        found = [sources(self.scores(INPUT, trial, origin)) for origin in self.origins(trial)]
-        return found == [[OWN_SCANS]]
+    def sources(self, trial: Trial) -> list[str]:
+        return [s for o in self.origins(trial) for s in sources(self.scores(INPUT, trial, o))]
+
+    def has_real_low_dose(self, trial: Trial) -> bool:
+        return all(source.endswith(REAL_LOW_DOSE) for source in self.sources(trial))
 
     def data(self, trial: Trial, origin: str) -> str:
-        """Where the images come from, and which of the paper's data sets they replace."""
-        found = ", ".join(sources(self.scores(INPUT, trial, origin)))
-        role = "in the place of" if self.is_own(trial) else "a stand-in for"
-        name = PAPER_SETS[cohort(trial.scored_on)]
-        return f"{origin.capitalize()} images: {found}, {role} the paper's {name} data."
+        """Where the images come from, and how they stand to the paper's data."""
+        found = sources(self.scores(INPUT, trial, origin))
+        return data_sentence(origin, found, PAPER_SETS[cohort(trial.scored_on)])
 
     def _under_trained(self, run: str, trial: Trial, origin: str) -> bool:
         trained_on = self.runs[run]["data"]
         if trained_on != MIXED:  # which has seen every dose
             trial = Trial(trained_on, trained_on, trial.split)
         origins = self.origins(trial)
-
-        def beats_input(origin: str) -> bool:
-            ours, noisy = (self.scores(r, trial, origin)["psnr_soft"] for r in (run, INPUT))
-            return bool(ours.mean(skipna=False) > noisy.mean())
-
         # Another cohort may have an origin that the training cohort lacks.
-        return not all(map(beats_input, [origin] if origin in origins else origins))
+        judged = [origin] if origin in origins else origins
+        return not all(self.beats_input(run, (trial.split, trial.scored_on, o)) for o in judged)
 
     def row(self, run: str, trial: Trial, origin: str) -> Row:
         """The run's label, marks and notes, without cells."""

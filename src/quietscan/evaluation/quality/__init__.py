@@ -1,0 +1,1 @@
+"""Task-based image quality: what a denoiser does to repeated scans of a phantom."""

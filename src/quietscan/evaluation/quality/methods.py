@@ -1,0 +1,74 @@
+"""Putting a study's main methods through the phantom's scans."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import torch
+
+from quietscan.data.batch import Known
+from quietscan.errors import QuietscanError
+from quietscan.evaluation.filters import nl_means
+from quietscan.evaluation.networks import run_network
+from quietscan.evaluation.quality.measure import frequencies, measure, stored
+from quietscan.evaluation.quality.scanning import Scans
+from quietscan.evaluation.quality.schema import Measured, Scanned
+from quietscan.evaluation.quality.settings import main_methods
+from quietscan.evaluation.schema import MetricFile
+from quietscan.layout import Layout
+from quietscan.models.weights import load_model
+from quietscan.progress import progress
+from quietscan.seeds import derive_seed
+
+Denoise = Callable[[np.ndarray, Known], np.ndarray]
+
+
+def _denoisers(layout: Layout, run: str, device: torch.device) -> Iterator[tuple[int, Denoise]]:
+    """The run as it was scored: with each of its seeds, and NL-means at its tuned strength."""
+    method = MetricFile.model_validate_json(layout.metrics(run).read_bytes())
+    for repeat, seed in enumerate(sorted(map(int, method.seeds))):
+        if method.model == "input":
+            yield seed, lambda image, _: image
+        elif method.model == "nlmeans":
+            [strength] = re.findall(r"^strength ([\d.]+) HU", method.notes[0])
+            yield seed, partial(_filtered, float(strength))
+        else:
+            model = load_model(layout.weights(run, repeat)).to(device)
+            yield seed, partial(run_network, model, device=device)
+
+
+def _filtered(strength: float, image: np.ndarray, _: Known) -> np.ndarray:
+    return nl_means(image, strength)
+
+
+def assess(run: str, denoise: Denoise, scans: Scans, seed: int) -> Measured:
+    def denoised(index: int, filled: bool) -> np.ndarray:
+        # A network that samples draws alike for both versions of a scan.
+        torch.manual_seed(derive_seed(seed, "phantom sampling", index))
+        return denoise(*scans.scan(index, filled))
+
+    plain, filled = (np.array([denoised(i, f) for i in range(scans.count)]) for f in (False, True))
+    if not (np.isfinite(plain).all() and np.isfinite(filled).all()):
+        raise QuietscanError(f"{run} gives NaN or infinity on the quality phantom")
+    return measure(plain, filled, scans.protocol.pixel_mm)
+
+
+def assess_study(layout: Layout, scans: Scans, device: torch.device) -> Scanned:
+    names = main_methods(layout.study)
+    runs = {
+        run: {
+            str(s): assess(run, denoise, scans, s) for s, denoise in _denoisers(layout, run, device)
+        }
+        for run in progress(names, f"phantom scans of {layout.study}", len(names))
+    }
+    protocol = scans.protocol
+    return Scanned(
+        pixel_mm=protocol.pixel_mm,
+        dose=protocol.dose,
+        views=protocol.geometry.views,
+        detectors=protocol.geometry.detectors,
+        scans=scans.count,
+        frequencies=stored(frequencies(protocol.pixel_mm)),
+        runs=runs,
+    )

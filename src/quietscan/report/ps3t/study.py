@@ -1,0 +1,133 @@
+"""The PS³T study as params.yaml lists it: its runs, their names and their caveats."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from quietscan.evaluation.quality.settings import PS3T_ABLATIONS, TASK
+from quietscan.report.blocks import steps_note
+from quietscan.report.conventions import (
+    CT_LABELS,
+    INPUT,
+    UNDER_TRAINED,
+    data_sentence,
+    how_to_fill,
+    network_marks,
+)
+from quietscan.report.ct_study import CTStudy
+from quietscan.report.results import existing, sources
+from quietscan.report.study import Name
+from quietscan.report.table import Row
+
+PROPOSED = "ps3t"
+ANATOMIES = ("abdomen", "head", "chest")  # as Tables 2-4 and 5-7 order them
+LABELS = {
+    **CT_LABELS,
+    "vit": "Baseline ViT",
+    "no-transformer": "PS³ (no T)",
+    "no-state-space": "PT (no S³)",
+    "mse-only": "PS³T, MSE only",
+}
+UNITS = {"patient": ["source", "patient"], "slice": ["source", "patient", "slice"]}
+
+TABLES: dict[Name, str] = {
+    1: "Patients in each split",
+    **{2 + i: f"Denoising of the {anatomy}" for i, anatomy in enumerate(ANATOMIES)},
+    **{5 + i: f"Wilcoxon tests on the {anatomy}" for i, anatomy in enumerate(ANATOMIES)},
+    8: "Ablations",
+    9: "Reconstruction loss of the methods during training",
+    10: "Reconstruction loss of the ablations during training",
+    TASK: "Task-based image quality",
+}
+FIGURES: dict[Name, str] = {
+    1: "The PS³T network",
+    2: "Photon-aware attention",
+    3: "The image transformer",
+    4: "Denoised slices of the methods",
+    5: "Intensity profiles of the methods",
+    6: "Denoised slices of the ablations",
+    7: "Intensity profiles of the ablations",
+    8: "Reconstruction loss during training",
+    TASK: "Task-based image quality",
+}
+
+
+def label(run: str) -> str:
+    return LABELS.get(run, run)
+
+
+def sinogram_source(found: Sequence[str]) -> str:
+    """How the sinograms were made, which a manifest's `source` says in its last brackets."""
+    kinds = {kind for source in found for kind in re.findall(r"\(([^()]+)\)$", source)}
+    return " and ".join(sorted(kinds)) or "not recorded"
+
+
+class Study(CTStudy):
+    NAME, TABLES, FIGURES = "PS³T", TABLES, FIGURES
+
+    @cached_property
+    def manifest(self) -> pd.DataFrame:
+        """Every slice of every split."""
+        sets = ["train/all", "val/all", *(f"test/{anatomy}" for anatomy in ANATOMIES)]
+        files = [self.layout.splits / f"{name}.csv" for name in sets]
+        found = [existing(files[0]), *(file for file in files[1:] if file.is_file())]
+        return pd.concat(pd.read_csv(file, dtype=str, keep_default_na=False) for file in found)
+
+    def networks(self, ablations: bool) -> list[str]:
+        """The ablations and then PS³T, or all other runs in params.yaml's order."""
+        if ablations:
+            return [run for run in (*PS3T_ABLATIONS, PROPOSED) if run in self.runs]
+        return [run for run in self.runs if run not in PS3T_ABLATIONS]
+
+    def compared(self, anatomy: str, ablations: bool = False) -> list[str]:
+        """The input, then the filters and networks that are scored on the anatomy's test set."""
+        filters = [] if ablations else [name for name in self.filters if name != INPUT]
+        covering = ("test", f"test/{anatomy}")
+        tested = [run for run in self.networks(ablations) if self.runs[run]["score"] in covering]
+        return [INPUT, *filters, *tested]
+
+    def origins(self, anatomy: str) -> list[str]:
+        return self.result(INPUT).origins("test", anatomy)
+
+    def scores(self, run: str, anatomy: str, origin: str) -> pd.DataFrame:
+        return self.scores_at(run, ("test", anatomy, origin))
+
+    def by_seed(self, run: str, anatomy: str, origin: str, metric: str, unit: str) -> np.ndarray:
+        """(seeds, units): the metric's mean for each "patient", or for each "slice"."""
+        self.scores(run, anatomy, origin)
+        lines = self.result(run).records
+        lines = lines[(lines[["split", "set", "origin"]] == ("test", anatomy, origin)).all(axis=1)]
+        means = lines.groupby(["seed", *UNITS[unit]])[metric].mean(skipna=False)
+        return means.unstack("seed").to_numpy().T
+
+    def data(self, anatomy: str, origin: str) -> str:
+        """Where the images and their sinograms come from."""
+        found = sources(self.scores(INPUT, anatomy, origin))
+        titles = [*dict.fromkeys(re.sub(r" \([^()]+\)$", "", source) for source in found)]
+        sentence = data_sentence(origin, titles, f"Mayo {anatomy}")
+        return f"{sentence} Sinograms: {sinogram_source(found)}."
+
+    def missing(self, anatomy: str) -> str:
+        if anatomy in set(self.manifest["anatomy"]):
+            return f"No results: the {anatomy} cohort has too few patients to give one to the test."
+        return f"No results: the {anatomy} cohort has no images. {how_to_fill(anatomy)}"
+
+    def row(self, run: str, places: Sequence[tuple[str, str]] | None = None) -> Row:
+        """The run's label, marks and notes, without cells.
+
+        It is under-trained if it loses to the input at any (anatomy, origin) of `places`: by
+        default, wherever it is scored.
+        """
+        if places is None:
+            scored = self.result(run).scores
+            places = [(anatomy, origin) for split, anatomy, origin in scored if split == "test"]
+        weak = run in self.runs and not all(self.beats_input(run, ("test", *at)) for at in places)
+        facts = self.result(run).method
+        marks = [*network_marks(facts), *[UNDER_TRAINED] * weak]
+        return Row(run, label(run), {}, marks, notes=facts.notes)
+
+    def steps_note(self, runs: Sequence[str]) -> list[str]:
+        return steps_note((label(r), self.result(r).method.steps) for r in runs if r in self.runs)
