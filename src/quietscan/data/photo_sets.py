@@ -4,30 +4,26 @@ from typing import Annotated, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from quietscan.arguments import Settings
+from quietscan.arguments import Settings, require_known
+from quietscan.data.sources.catalogue import CATALOGUE, PHOTOS
 from quietscan.data.stack import Split
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Side = Annotated[int, Field(ge=32)]
 
-# The paper's sets, in the order of its tables.
-TITLES = {
-    "div2k": "DIV2K",
-    "flickr2k": "Flickr2K",
-    "cbsd68": "CBSD68",
-    "kodak24": "Kodak24",
-    "mcmaster": "McMaster",
-    "urban100": "Urban100",
-    "aid": "AID",
-    "dota": "DOTA",
-    "whu-rs19": "WHU-RS19",
-}
-# Parts of a manifest's `source`.
-OWN = "own images"
-CROPPED = ", centre only"
-IN_PLACE_OF = ", in place of "
-
+TITLES = {name: CATALOGUE[name].title for name in PHOTOS}
+CROPPED = " (centre only)"  # ends a manifest's `source`
 CLASSIFIED = "own-scene"  # the test set that holds a user's image for Table 3
+
+
+def in_place_of(name: str) -> str:
+    """The remark in the `source` of a stand-in for the paper's set `name`."""
+    return f" (in place of {TITLES[name]})"
+
+
+def role(name: str, source: str) -> str:
+    """Which of the paper's sets the set `name` is or replaces."""
+    return next((paper for paper in TITLES if in_place_of(paper) in source), name)
 
 
 class PhotoSet(Settings):
@@ -61,6 +57,14 @@ class PhotoScale(Settings):
     limits: dict[Split, PositiveInt] = Field(default={})
     crop: Side | None = None
     stand_ins: dict[Name, StandIn] = Field(default={})
+
+    @model_validator(mode="after")
+    def _honest_names(self) -> Self:
+        require_known((entry.replaces for entry in self.stand_ins.values()), TITLES, "set")
+        for name in self.stand_ins:
+            if name.lower() in (*TITLES, CLASSIFIED):
+                raise ValueError(f"a stand-in cannot be called {name}: name it after its images")
+        return self
 
 
 Domain = dict[Name, PhotoSet]

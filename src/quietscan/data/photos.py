@@ -16,16 +16,17 @@ from quietscan.data.images import find_images, read_image
 from quietscan.data.photo_sets import (
     CLASSIFIED,
     CROPPED,
-    IN_PLACE_OF,
-    OWN,
     TITLES,
     Domain,
     PhotoScale,
     PhotoSet,
     StandIn,
+    in_place_of,
+    role,
 )
 from quietscan.data.photo_stack import PhotoStack
 from quietscan.data.scenes import centre, scene_of, tiled_scene, tiles
+from quietscan.data.sources.catalogue import OWN_SCANS
 from quietscan.data.splits import split_patients
 from quietscan.data.stack import Item, Split
 from quietscan.errors import QuietscanError
@@ -82,7 +83,7 @@ def stand_in_photos(
     if entry.generated:
         readers = [partial(generated, entry.generated, derive_seed(seed, "photo", name))]
     origin: Literal["real", "synthetic"] = "synthetic" if entry.generated else "real"
-    source = f"{name}{IN_PLACE_OF}{TITLES.get(entry.replaces, entry.replaces)}"
+    source = name + in_place_of(entry.replaces)
     for read in readers:
         yield Photo(name, entry.split, source, name, read, entry.crop, tile, origin=origin)
 
@@ -111,7 +112,7 @@ def folder_photos(
             yield Photo(
                 name,
                 split,
-                OWN if own else TITLES.get(name, name),
+                OWN_SCANS if own else TITLES[name],
                 f"{name}-{numbers[scene]:04}" if own else f"{name}-{scene}",
                 partial(_read_own, folder / file, name) if own else partial(_read, folder / file),
                 None if split == "train" else scale.crop,
@@ -122,7 +123,7 @@ def folder_photos(
 
 def own_scene(image: Path) -> Photo:
     """A user's image for Table 3, whole."""
-    return Photo(CLASSIFIED, "test", OWN, CLASSIFIED, partial(_read, image))
+    return Photo(CLASSIFIED, "test", OWN_SCANS, CLASSIFIED, partial(_read, image))
 
 
 def gather(
@@ -193,9 +194,9 @@ class Sieve:
 
 def write_photos(domain: str, sets: Domain, photos: list[Photo], layout: Layout) -> None:
     """Test sets go first, so that an image that is stored twice is lost to training."""
-    replaced = {p.source.partition(IN_PLACE_OF)[2] for p in photos if p.split == "test"}
-    tested = [n for n, s in sets.items() if "test" in s.shares and TITLES.get(n, n) not in replaced]
-    groups: dict[Path, list[Photo]] = {layout.pairs("test", domain, name): [] for name in tested}
+    served = {role(photo.set, photo.source) for photo in photos if photo.split == "test"}
+    absent = [name for name, s in sets.items() if "test" in s.shares and name not in served]
+    groups: dict[Path, list[Photo]] = {layout.pairs("test", domain, name): [] for name in absent}
     for photo in photos:
         if photo.split == "test":
             groups.setdefault(layout.pairs("test", domain, photo.set), []).append(photo)

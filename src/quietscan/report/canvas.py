@@ -21,9 +21,15 @@ def wrapped(text: str, width: float) -> list[str]:
 
 
 class Canvas:
-    """A drawing area of `width` × `height`, with a caption of small print below it."""
+    """A drawing area of `width` × `height`, with a caption of small print below it.
 
-    def __init__(self, width: float, height: float, caption: str) -> None:
+    With `true_colour` the PNG keeps every colour, as photographs need.
+    """
+
+    def __init__(
+        self, width: float, height: float, caption: str, true_colour: bool = False
+    ) -> None:
+        self.true_colour = true_colour
         total = height + NOTE_LINE * len(wrapped(caption, width)) + MARGIN
         width, total = (round(side * DPI) / DPI for side in (width, total))
         self.figure = Figure((width, total), DPI, facecolor="white")
@@ -54,8 +60,9 @@ class Canvas:
         raster = FigureCanvasAgg(self.figure)
         raster.draw()
         pixels = np.asarray(raster.buffer_rgba())[..., :3]
-        # Greys and a few tints fit a palette, which halves the file.
-        image = Image.fromarray(pixels).quantize(256, Image.Quantize.MAXCOVERAGE)
+        image = Image.fromarray(pixels)
+        if not self.true_colour:  # greys and a few tints fit a palette, which halves the file
+            image = image.quantize(256, Image.Quantize.MAXCOVERAGE)
         image.save(stem.with_suffix(".png"), dpi=(DPI, DPI))
         undated = dict.fromkeys(("CreationDate", "Creator", "Producer"))
         self.figure.savefig(stem.with_suffix(".pdf"), dpi=DPI, metadata=undated)

@@ -9,6 +9,11 @@ RULE = (
     "The zoom-in is the square, a quarter of the image wide, where the reference image has the "
     "most edges among grey levels that the window does not clip; no method's output plays a part."
 )
+DETAIL = 64
+DETAIL_RULE = (
+    f"The zoom-in is the square of at most {DETAIL} pixels where the clean image has the most "
+    "edges; no method's output plays a part."
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,12 @@ def _sums(image: np.ndarray, side: int) -> np.ndarray:
     return total[side:, side:] - total[:-side, side:] - total[side:, :-side] + total[:-side, :-side]
 
 
+def _busiest(edges: np.ndarray, side: int) -> Square:
+    merit = _sums(edges, side)
+    top, left = np.unravel_index(merit.argmax(), merit.shape)
+    return Square(int(top), int(left), side)
+
+
 def choose_zoom(reference: np.ndarray, window: tuple[float, float]) -> Square:
     """The square with the highest sum of gradient magnitudes in `reference`, which is (H, W).
 
@@ -37,6 +48,10 @@ def choose_zoom(reference: np.ndarray, window: tuple[float, float]) -> Square:
     # Smoothing keeps the reference's own noise from counting as detail.
     smooth = gaussian_filter(reference.astype(np.float64), sigma)
     visible = minimum_filter((smooth > window[0]) & (smooth < window[1]), 2 * round(2 * sigma) + 1)
-    merit = _sums(np.hypot(*np.gradient(smooth)) * visible, side)
-    top, left = np.unravel_index(merit.argmax(), merit.shape)
-    return Square(int(top), int(left), side)
+    return _busiest(np.hypot(*np.gradient(smooth)) * visible, side)
+
+
+def choose_detail(photograph: np.ndarray) -> Square:
+    """The square of DETAIL pixels with the most edges in `photograph`, which is (H, W, 3)."""
+    smooth = gaussian_filter(photograph.mean(2), 1)
+    return _busiest(np.hypot(*np.gradient(smooth)), min(DETAIL, *smooth.shape))

@@ -1,0 +1,105 @@
+"""How well a pixel classifier that has learnt from a clean scene does on the denoised one."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from skimage.filters import threshold_otsu
+from sklearn.svm import SVC
+
+from quietscan.data.masks import CLASSES, UNLABELLED, read_mask
+from quietscan.data.photo_sets import CLASSIFIED, role
+from quietscan.data.stack import Stack
+from quietscan.data.stacks import stacks_below
+from quietscan.errors import QuietscanError
+from quietscan.evaluation.confusion import SIGMA, Classification, Matrix
+from quietscan.evaluation.evaluator import shown_slices
+from quietscan.layout import Layout
+from quietscan.seeds import derive_seed
+
+DERIVED = ["bright and less green", "bright and greener", "dark"]
+PAINTED = ["class 1", "class 2", "class 3"]
+PIXELS_A_CLASS = 200
+
+
+def derive_labels(clean: np.ndarray) -> np.ndarray:
+    """(H, W) indices into DERIVED: Otsu's threshold on R + G + B, then on 2G − R − B.
+
+    Nothing is smoothed first, since smooth labels would reward a method for blurring.
+    """
+    red, green, blue = np.moveaxis(clean.astype(np.int32), 2, 0)
+    brightness, greenness = red + green + blue, 2 * green - red - blue
+    bright = brightness > threshold_otsu(brightness)
+    if not bright.any() or np.ptp(greenness[bright]) == 0:
+        raise QuietscanError(
+            "the scene to classify has too few colours for three classes: put another image, or "
+            "a mask, in data/sets/classes (see docs/photos.md)"
+        )
+    return np.where(bright, greenness > threshold_otsu(greenness[bright]), 2)
+
+
+def training_pixels(labels: np.ndarray, seed: int) -> np.ndarray:
+    """(H, W) bool: PIXELS_A_CLASS of each class, or half of a smaller one."""
+    rng = np.random.default_rng(derive_seed(seed, "classification"))
+    chosen = np.zeros(labels.shape, bool)
+    for label in range(CLASSES):
+        places = np.flatnonzero(labels == label)
+        count = min(PIXELS_A_CLASS, (len(places) + 1) // 2)
+        chosen.flat[rng.choice(places, count, replace=False)] = True
+    return chosen
+
+
+def class_maps(svm: SVC, images: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Each pixel's class. A colour is classified once, however many pixels have it."""
+    known = np.full((256, 256, 256), UNLABELLED, np.int8)
+    maps = {}
+    for name, image in images.items():
+        channels = tuple(np.moveaxis(image, 2, 0))
+        wanted = np.zeros(known.shape, bool)
+        wanted[channels] = True
+        colours = np.nonzero(wanted & (known == UNLABELLED))
+        if len(colours[0]):
+            known[colours] = svm.predict(np.transpose(colours) / 255)
+        maps[name] = known[channels]
+    return maps
+
+
+def confusion(labels: np.ndarray, predicted: np.ndarray) -> Matrix:
+    return np.bincount(labels * CLASSES + predicted, minlength=CLASSES**2).reshape(3, 3).tolist()
+
+
+def scene_set(layout: Layout) -> Stack:
+    """The user's scene, or else DOTA or what replaces it."""
+    sets = [s for s in stacks_below(layout.pairs("test", "remote"), sigma=SIGMA) if len(s)]
+    by_role = {role(s.folder.name, s.slices[0].source): s for s in reversed(sets)}
+    if not sets:
+        raise QuietscanError("no remote test set has a scene to classify: see docs/photos.md")
+    return by_role.get(CLASSIFIED) or by_role.get("dota") or sets[0]
+
+
+def classify(
+    layout: Layout, runs: list[str], mask: Path | None, seed: int
+) -> tuple[Classification, dict[str, np.ndarray]]:
+    """Scores, and arrays by name: `scene`, `labels`, `clean` and `run.<name>` for each run."""
+    pairs = scene_set(layout)
+    index = min(shown_slices(pairs))
+    row, clean = pairs.slices[index], np.array(pairs.image("full", index))
+    labels = read_mask(mask, clean.shape) if mask else derive_labels(clean)
+    training = training_pixels(labels, seed)
+    svm = SVC(C=100).fit(clean[training] / 255, labels[training])
+    sample = f"test.{pairs.folder.name}.{row.origin}.npy"
+    images = {f"run.{run}": np.load(layout.samples(run) / sample) for run in runs}
+    maps = class_maps(svm, {"clean": clean, **images})
+    scored = (labels != UNLABELLED) & ~training
+    counts = {name: confusion(labels[scored], found[scored]) for name, found in maps.items()}
+    result = Classification(
+        set=pairs.folder.name,
+        origin=row.origin,
+        scene=row.patient,
+        labels="own mask" if mask else "machine-derived",
+        classes=PAINTED if mask else DERIVED,
+        training_pixels=int(training.sum()),
+        clean=counts["clean"],
+        confusion={run: counts[f"run.{run}"] for run in runs},
+    )
+    return result, {"scene": clean, "labels": labels.astype(np.int8), **maps}

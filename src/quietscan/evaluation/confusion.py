@@ -1,0 +1,57 @@
+"""The file behind the classification table, and the scores that follow from its counts."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import BaseModel
+
+from quietscan.layout import Layout
+
+TASK = "classification"
+SIGMA = 50
+Matrix = list[list[int]]  # pixels by label (rows) and by prediction (columns)
+Listing = Mapping[str, Mapping[str, Any]]
+
+
+def compared_runs(filters: Listing, runs: Listing, domain: str, sigma: float) -> list[str]:
+    """The filters, then the networks, that are scored on the domain's test sets at `sigma`."""
+    scores = ("test", f"test/{domain}")
+    trained = {
+        n: run for n, run in runs.items() if run["data"] == domain and run["score"] in scores
+    }
+    return [name for name, entry in {**filters, **trained}.items() if entry.get("sigma") == sigma]
+
+
+def maps_folder(layout: Layout) -> Path:
+    return layout.data / "classes"
+
+
+def agreement(confusion: ArrayLike) -> tuple[float, float]:
+    """Overall accuracy and Cohen's kappa."""
+    shares = np.asarray(confusion) / np.sum(confusion)
+    accuracy, chance = float(np.trace(shares)), float(shares.sum(0) @ shares.sum(1))
+    return accuracy, (accuracy - chance) / (1 - chance)
+
+
+class Classification(BaseModel):
+    """One scene of the test set `set`. `confusion` is by run, and counts no training pixel."""
+
+    format: Literal[1] = 1
+    set: str
+    origin: str
+    scene: str
+    labels: Literal["machine-derived", "own mask"]
+    classes: list[str]
+    training_pixels: int
+    clean: Matrix
+    confusion: dict[str, Matrix]
+
+    def relative(self, run: str | None) -> tuple[float, ...]:
+        """The run's accuracy and kappa as fractions of the clean image's, which None names."""
+        scores = agreement(self.clean if run is None else self.confusion[run])
+        pairs = zip(scores, agreement(self.clean), strict=True)
+        return tuple(ours / clean if clean > 0 else math.nan for ours, clean in pairs)

@@ -1,0 +1,59 @@
+"""An OSSMDNet study whose networks are blurs of known strength, scored by the real evaluator."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+from ruamel.yaml import YAML
+from scipy.ndimage import gaussian_filter
+
+from quietscan import params
+from quietscan.data.stacks import stacks_below
+from quietscan.evaluation.evaluator import evaluate, leave_receipt
+from quietscan.evaluation.schema import Method
+from quietscan.layout import Layout
+
+ROOT = Path(__file__).parents[2]
+# How much of the noise each stand-in for a network leaves.
+LEFT = {"dncnn": 0.4, "drunet": 0.2, "scunet": 0.3, "restormer": 1.5, "mambair": 0.35}
+
+
+def stage(name, *words):
+    runpy.run_path(str(ROOT / "stages" / f"{name}.py"))["main"](*words)
+
+
+def edit_params(change):
+    document = YAML(typ="safe").load(params.FILE)
+    change(document)
+    YAML(typ="safe").dump(document, params.FILE)
+
+
+def shrinking(left):
+    def denoise(noisy, pairs, index):
+        clean = pairs.image("full", index)
+        return clean + left * (noisy - clean)
+
+    return denoise
+
+
+def blurring(left):
+    return lambda noisy, *_: gaussian_filter(noisy, (4 * left, 4 * left, 0))
+
+
+def score_runs(make=shrinking, seeds=(0,)):
+    layout = Layout.from_params("ossmdnet")
+    listing = params.document()["ossmdnet"]
+    for run, entry in (listing["filters"] | listing["runs"]).items():
+        if entry["model"] == "input":
+            method, denoisers = Method(run=run, model="input"), {0: lambda noisy, *_: noisy}
+        else:
+            left = LEFT.get(entry["model"], 0.45 if entry.get("network") else 0.25)
+            facts = {"trained_on": entry["data"], "parameters": 1234, "steps": 7}
+            method = Method(run=run, model=entry["model"], paper_size=False, **facts)
+            denoisers = {seed: make(left * np.float32(1 + seed / 10)) for seed in seeds}
+        sets = stacks_below(layout.pairs(entry.get("score", "test")), sigma=entry["sigma"])
+        facts = evaluate(method, denoisers, sets, layout)
+        leave_receipt(layout, run, "test", entry["data"], {"evaluation": facts})
+    stage("provenance", "ossmdnet")
+    stage("classify")
+    return layout
