@@ -1,9 +1,16 @@
 # make quick | repro | test. Each sets up .venv first.
 # SCALE=smoke|demo|paper and SCANS=/your/folder are written to params.yaml.
+# STUDY=denomamba|ps3t|ossmdnet limits `make repro` to one study.
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export SCALE SCANS
 BIN := .venv/bin
+
+TARGETS_denomamba := tables figures diagrams provenance@denomamba
+TARGETS_ps3t := tables-ps3t figures-ps3t diagrams-ps3t
+TARGETS_ossmdnet := tables-ossmdnet figures-ossmdnet diagrams-ossmdnet
+# Without git, as in a downloaded ZIP, a copy of the results stands for the commit.
+COMMITTED := $(if $(wildcard .git),HEAD,.work/shipped)
 
 .PHONY: quick repro test test-slow lint setup ready
 
@@ -11,8 +18,9 @@ quick: ready
 	$(BIN)/python -m dvc repro tables@1 figures@3
 
 repro: ready
-	$(if $(filter-out denomamba,$(STUDY)),$(error STUDY can only be denomamba))
-	$(BIN)/python -m dvc repro
+	$(if $(STUDY),$(if $(TARGETS_$(STUDY)),,$(error STUDY can be denomamba, ps3t or ossmdnet)))
+	$(BIN)/python -m dvc repro $(TARGETS_$(STUDY))
+	@$(BIN)/python -m quietscan reproduced $(COMMITTED) --study "$(STUDY)" || true
 
 test: setup
 	$(BIN)/python -m pytest -q
@@ -25,13 +33,16 @@ lint: setup
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
 
-# DVC needs to be told when there is no git repository, as in a downloaded ZIP.
+# DVC needs to be told when there is no git repository.
 setup: .venv/installed
 	@$(BIN)/python -m dvc config --local core.no_scm $(if $(wildcard .git),false,true)
 
-ready: setup
+ready: setup $(filter-out HEAD,$(COMMITTED))
 	@$(BIN)/python -m quietscan use --scale "$$SCALE" --scans "$$SCANS"
 	@$(BIN)/python -m quietscan check
+
+.work/shipped:
+	@mkdir -p $@.partial && cp -R params.yaml $(wildcard reports) $@.partial && mv $@.partial $@
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'

@@ -8,7 +8,25 @@ results: reports # or private, a folder that git ignores
 scans:
   main: data/scans/main
   piglet: data/scans/piglet
+  abdomen: data/scans/abdomen
+  chest: data/scans/chest
+  head: data/scans/head
 
+# Photographs that are already here. While its drop folder is empty, a set is downloaded or stood in for.
+datasets:
+  div2k: data/sets/div2k
+  flickr2k: data/sets/flickr2k
+  cbsd68: data/sets/cbsd68
+  kodak24: data/sets/kodak24
+  mcmaster: data/sets/mcmaster
+  urban100: data/sets/urban100
+  dota: data/sets/dota
+  aid: data/sets/aid
+  whu-rs19: data/sets/whu-rs19
+
+papers_data: [] # those of your own scans and datasets that are a paper's data; others pass no verdict
+
+# The DenoMamba study.
 sets:
   main-25: {cohort: main, dose: 0.25}
   main-10: {cohort: main, dose: 0.1}
@@ -62,6 +80,11 @@ runs:
   depth-3: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {depth_factor: 1.5}}
 
 ps3t:
+  source: images # or projections, a scanner's DICOM-CT-PD files: docs/projections.md
+  anatomies:
+    abdomen: {dose: 0.25, field_mm: 400, projections: data/scans/projections/abdomen}
+    chest: {dose: 0.1, field_mm: 400, projections: data/scans/projections/chest}
+    head: {dose: 0.25, field_mm: 250, projections: data/scans/projections/head}
   filters:
     input: {model: input, data: all}
   runs:
@@ -77,6 +100,18 @@ ps3t:
     mse-only: {model: ps3t, data: all, budget: full, score: test, objective: {mse_only: true}}
 
 ossmdnet:
+  photos: # docs/photos.md; a set without shares is only tested on
+    natural:
+      div2k: {shares: {train: 199, val: 1}}
+      flickr2k: {shares: {train: 199, val: 1}}
+      cbsd68: {}
+      kodak24: {}
+      mcmaster: {}
+      urban100: {}
+    remote:
+      aid: {sample: 600}
+      dota: {shares: {train: 2270, val: 8, test: 967}, tile: 1024}
+      whu-rs19: {sample: 198}
   filters:
     input-25: {model: input, data: natural, sigma: 25}
     input-50: {model: input, data: natural, sigma: 50}
@@ -120,6 +155,7 @@ scales:
     backend: auto
     packaged: {}
     perceptual: null
+    sources: {}
     cohorts:
       main:
         phantoms:
@@ -132,9 +168,27 @@ scales:
         phantoms: {anatomies: [piglet], size: 48, splits: {test: {patients: 2, slices: 1}}}
         shares: {test: 1}
         limits: {test: 2}
+      abdomen:
+        anatomy: abdomen
+        phantoms: {anatomies: [abdomen], size: 32, splits: {train: {patients: 2, slices: 1}, val: {patients: 1, slices: 1}, test: {patients: 6, slices: 1}}}
+        shares: {train: 0.7, val: 0.15, test: 0.15}
+        limits: {train: 2, val: 1, test: 6}
+      chest:
+        anatomy: chest
+        phantoms: {anatomies: [chest], size: 32, splits: {train: {patients: 2, slices: 1}, val: {patients: 1, slices: 1}, test: {patients: 2, slices: 1}}}
+        shares: {train: 0.7, val: 0.15, test: 0.15}
+        limits: {train: 2, val: 1, test: 2}
+      head:
+        anatomy: head
+        phantoms: {anatomies: [head], size: 32, splits: {train: {patients: 2, slices: 1}, val: {patients: 1, slices: 1}, test: {patients: 2, slices: 1}}}
+        shares: {train: 0.7, val: 0.15, test: 0.15}
+        limits: {train: 2, val: 1, test: 2}
     scanners:
       main: {views: 96, detectors: 96, photons: 100000}
       piglet: {views: 64, detectors: 128, photons: 100000, kernel: sharp}
+      abdomen: {views: 48, detectors: 41, photons: 52000}
+      chest: {views: 48, detectors: 41, photons: 19000}
+      head: {views: 48, detectors: 41, photons: 570000}
     resize: null
     training: {steps: 4, batch: 2, patch: 32, augment: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 2}
     budgets: {full: {}, ablation: {steps: 2}}
@@ -151,11 +205,40 @@ scales:
       denomamba: {network: {width: 12, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1], state: 4, token: 4}}
       denomamba_released: {network: {width: 4, encoder: [1, 1, 1, 1], decoder: [1, 1, 1, 1], state: 4}}
     ps3t:
-      training: {steps: 2, batch: 2, validate_whole: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 200}
+      sinograms: {size: 32, views: 48, detectors: 48}
+      quality: {scans: 3}
+      training: {steps: 2, batch: 2, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, validate_whole: true, validation_images: 2, checkpoint_every: 2}
       budgets: {full: {}}
+      models:
+        drl: {network: {width: 4}, objective: {perceptual: data/smoke/perceptual}}
+        sadiff: {network: {width: 8, multipliers: [1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sinogram_width: 4, sinogram_layers: 1, sampling_steps: 2, predicts: velocity, difference_scale: 0.02}, objective: {first_phase: 1}}
+        gedformer: {network: {width: 8, depth: 1, heads: 1, window: 4, expand: 2}}
+        ps3t: {network: {width: 8, heads: 1, window: 4, image_width: 8, image_depth: 1, image_heads: 1, image_window: 4, expand: 2}}
     ossmdnet:
-      training: {steps: 2, batch: 2, patch: 32, augment: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 200}
+      photos:
+        limits: {train: 8, val: 2, test: 2}
+        crop: 64
+        stand_ins:
+          boxes-1: {replaces: div2k, split: train, generated: 64}
+          boxes-2: {replaces: div2k, split: val, generated: 48}
+          boxes-3: {replaces: cbsd68, generated: 48}
+          boxes-4: {replaces: kodak24, generated: 48}
+          boxes-5: {replaces: mcmaster, generated: 48}
+          boxes-6: {replaces: urban100, generated: 48}
+          boxes-7: {replaces: dota, split: train, generated: 64}
+          boxes-8: {replaces: dota, split: val, generated: 48}
+          boxes-9: {replaces: aid, generated: 48}
+          boxes-10: {replaces: dota, generated: 48}
+          boxes-11: {replaces: whu-rs19, generated: 48}
+      training: {steps: 2, batch: 2, patch: 32, augment: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 2}
       budgets: {full: {}}
+      models:
+        dncnn: {network: {width: 4, layers: 3}}
+        drunet: {network: {width: 4, levels: 1, depth: 1}}
+        scunet: {network: {width: 4, levels: 1, depth: 2, window: 4}}
+        restormer: {network: {width: 4, encoder: [1, 1], decoder: [1, 1]}}
+        mambair: {network: {width: 6, groups: 1, depth: 2, state: 4}}
+        ossmdnet: {network: {width: 4, groups: 1, depth: 2, state: 4}}
 
   demo:
     threads: 2
@@ -170,7 +253,18 @@ scales:
         wheel: pydicom-data==1.0.0
         sha256: 622ac97265f1d91f76b5120b5bd6eb0f57737c392ef863b72c71779c91e33637
         member: data_store/data/explicit_VR-UN.dcm
+      aerial:
+        wheel: deepforest==2.1.0
+        sha256: 8c2798d8e9be7f0004b194fe207b76c1d9fff6e711b3db67b9508dcd5d00ae54
+        member:
+          - deepforest/data/2019_YELL_2_528000_4978000_image_crop2.png
+          - deepforest/data/2019_YELL_2_541000_4977000_image_crop.png
+          - deepforest/data/AWPE Pigeon Lake 2020 DJI_0005.JPG
+          - deepforest/data/OSBS_029.png
+          - deepforest/data/SOAP_031.png
+          - deepforest/data/SOAP_061.png
     perceptual: null
+    sources: {}
     cohorts:
       main:
         phantoms:
@@ -186,9 +280,28 @@ scales:
         phantoms: {anatomies: [piglet], size: 256, splits: {test: {patients: 9, slices: 1}}}
         shares: {test: 1}
         limits: {test: 10}
+      abdomen:
+        anatomy: abdomen
+        phantoms: {anatomies: [abdomen], size: 128, splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 1}, test: {patients: 6, slices: 2}}}
+        shares: {train: 0.7, val: 0.15, test: 0.15}
+        limits: {train: 56, val: 6, test: 12}
+      chest:
+        anatomy: chest
+        phantoms: {anatomies: [chest], size: 128, splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 1}, test: {patients: 6, slices: 2}}}
+        packaged: {lidc: {source: LIDC-IDRI-0001, anatomy: chest, split: test, slices: 4}}
+        shares: {train: 0.7, val: 0.15, test: 0.15}
+        limits: {train: 56, val: 6, test: 12}
+      head:
+        anatomy: head
+        phantoms: {anatomies: [head], size: 128, splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 1}, test: {patients: 6, slices: 2}}}
+        shares: {train: 0.7, val: 0.15, test: 0.15}
+        limits: {train: 56, val: 6, test: 12}
     scanners:
       main: {}
       piglet: {kernel: sharp, views: 492, detectors: 444, field_mm: 320, source_mm: 541, detector_mm: 949, photons: 6000000}
+      abdomen: {views: 192, detectors: 164, photons: 210000}
+      chest: {views: 192, detectors: 164, photons: 76000}
+      head: {views: 192, detectors: 164, photons: 2300000}
     resize: null
     training: {steps: 300, batch: 4, patch: 32, augment: true, learning_rate: 0.003, betas: [0.9, 0.99], warmup: 20, clip: 1, curve_points: 5, checkpoint_every: 200}
     budgets: {full: {}, ablation: {steps: 30, patch: 32, learning_rate: 0.01, warmup: 5, curve_points: 2}}
@@ -205,11 +318,43 @@ scales:
       denomamba: {network: {width: 8, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1], token: 8}, training: {steps: 280, patch: 48, learning_rate: 0.015, fan_in_power: 0.75}}
       denomamba_released: {network: {width: 8, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1]}, training: {steps: 280, patch: 48, learning_rate: 0.015, fan_in_power: 0.75}}
     ps3t:
-      training: {steps: 100, batch: 2, validate_whole: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 200}
+      sinograms: {size: 128, views: 192, detectors: 192}
+      quality: {scans: 10}
+      training: {steps: 200, batch: 1, learning_rate: 0.005, betas: [0.9, 0.99], warmup: 10, clip: 1, curve_points: 10, validate_whole: true, validation_images: 6, checkpoint_every: 200}
       budgets: {full: {}}
+      models:
+        drl: {network: {width: 8}, objective: {perceptual: data/demo/perceptual}}
+        sadiff: {network: {width: 8, multipliers: [1, 1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sinogram_width: 8, sinogram_layers: 2, sampling_steps: 2, predicts: velocity, difference_scale: 0.02}, objective: {first_phase: 100}}
+        gedformer: {network: {width: 16, depth: 2, heads: 1, window: 4, patch: 2, expand: 2}}
+        ps3t: {network: {width: 16, heads: 1, window: 8, image_width: 16, image_depth: 1, image_heads: 1, image_window: 4, patch: 2, expand: 2}}
     ossmdnet:
-      training: {steps: 100, batch: 2, patch: 32, augment: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 200}
+      photos:
+        limits: {train: 100, val: 2, test: 24}
+        crop: 768
+        stand_ins:
+          motorcycle: {replaces: div2k, split: train, skimage: [motorcycle_left.png, motorcycle_right.png]}
+          hubble: {replaces: div2k, split: train, skimage: [hubble_deep_field.jpg]}
+          retina: {replaces: div2k, split: train, skimage: [retina.jpg]}
+          ihc: {replaces: div2k, split: val, skimage: [ihc.png]}
+          chelsea: {replaces: cbsd68, skimage: [chelsea.png]}
+          astronaut: {replaces: kodak24, skimage: [astronaut.png]}
+          coffee: {replaces: mcmaster, skimage: [coffee.png], crop: 512}
+          rocket: {replaces: urban100, skimage: [rocket.jpg], crop: 512}
+          yell-528000: {replaces: dota, split: train, packaged: [aerial/2019_YELL_2_528000_4978000_image_crop2.png]}
+          soap-031: {replaces: dota, split: train, packaged: [aerial/SOAP_031.png]}
+          soap-061: {replaces: dota, split: val, packaged: [aerial/SOAP_061.png]}
+          osbs-029: {replaces: aid, packaged: [aerial/OSBS_029.png]}
+          yell-541000: {replaces: dota, packaged: [aerial/2019_YELL_2_541000_4977000_image_crop.png], crop: 640}
+          pigeon-lake: {replaces: whu-rs19, packaged: [aerial/AWPE Pigeon Lake 2020 DJI_0005.JPG], crop: 512}
+      training: {steps: 300, batch: 4, patch: 32, augment: true, learning_rate: 0.01, fan_in_power: 0.5, betas: [0.9, 0.99], warmup: 20, clip: 1, curve_points: 4, checkpoint_every: 1000}
       budgets: {full: {}}
+      models:
+        dncnn: {network: {width: 16, layers: 5}}
+        drunet: {network: {width: 16, levels: 2, depth: 1}}
+        scunet: {network: {width: 16, levels: 1, depth: 1, window: 4}}
+        restormer: {network: {width: 8, encoder: [1, 1], decoder: [1, 0]}}
+        mambair: {network: {width: 16, groups: 1, depth: 2, state: 4, expand: 1}}
+        ossmdnet: {network: {width: 16, groups: 1, depth: 2, state: 4}}
 
   paper:
     threads: 8
@@ -217,12 +362,33 @@ scales:
     backend: auto
     packaged: {}
     perceptual: timm/vgg19.tv_in1k
+    sources: # docs/datasets.md; `patients: 5` takes the first few, `mirror: URL` another address
+      aapm: {reconstruction: 3mm B30}
+      piglet: {}
+      ldct-abdomen: {patients: null, projections: 0}
+      ldct-chest: {patients: null, projections: 0}
+      ldct-head: {}
+      div2k: {}
+      flickr2k: {}
+      cbsd68: {}
+      kodak24: {}
+      mcmaster: {}
+      urban100: {}
+      dota: {}
+      aid: {}
+      whu-rs19: {}
     cohorts:
       main: {shares: {train: 0.7, val: 0.1, test: 0.2}, limits: {train: 760, val: 35, test: 200}}
       piglet: {shares: {test: 1}, limits: {test: 350}}
+      abdomen: {anatomy: abdomen, shares: {train: 0.7, val: 0.15, test: 0.15}, limits: {train: 700, val: 75, test: 300}, seed_offset: 42}
+      chest: {anatomy: chest, shares: {train: 0.7, val: 0.15, test: 0.15}, limits: {train: 700, val: 75, test: 300}, seed_offset: 42}
+      head: {anatomy: head, shares: {train: 0.7, val: 0.15, test: 0.15}, limits: {train: 700, val: 75, test: 300}, seed_offset: 42}
     scanners:
       main: {views: 1152}
       piglet: {views: 984, source_mm: 541, detector_mm: 949}
+      abdomen: {photons: 1100000}
+      chest: {photons: 400000, kernel: sharp}
+      head: {photons: 12000000}
     resize: 256
     training: {epochs: 100, batch: 1, learning_rate: 0.0001, betas: [0.5, 0.999], halve_every: 30, mixed_precision: true, curve_points: 20, checkpoint_every: 1000}
     budgets: {full: {}, ablation: {}}
@@ -239,8 +405,18 @@ scales:
       denomamba: {network: {checkpoint: true}}
       denomamba_released: {network: {checkpoint: true}}
     ps3t:
-      training: {steps: 100, batch: 2, validate_whole: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 200}
+      sinograms: {size: 512, views: 1152, detectors: 768}
+      quality: {scans: 100}
+      seed_offset: 42
+      training: {epochs: 50, batch: 8, learning_rate: 0.0001, betas: [0.9, 0.999], mixed_precision: true, curve_points: 50, validate_whole: true, validation_images: 96, patience: 10, checkpoint_every: 1000}
       budgets: {full: {}}
+      models:
+        drl: {objective: {perceptual: data/paper/perceptual}}
+        sadiff: {objective: {first_phase: 2000}, training: {validation_images: 16, patience: null}}
+        gedformer: {network: {checkpoint: true}}
+        ps3t: {network: {checkpoint: true}}
     ossmdnet:
-      training: {steps: 100, batch: 2, patch: 32, augment: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 200}
+      photos: {}
+      training: {steps: 50000, batch: 1, patch: 128, augment: true, learning_rate: 0.0001, decay: none, betas: [0.9, 0.999], curve_points: 20, checkpoint_every: 1000}
       budgets: {full: {}}
+      models: {dncnn: {}, drunet: {}, scunet: {}, restormer: {}, mambair: {}, ossmdnet: {network: {}}}

@@ -1,22 +1,32 @@
-"""Draw DenoMamba's architecture, as configured at this scale, as PNG and PDF."""
+"""Draw a study's architecture, as configured at this scale, as PNG and PDF."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 
-from quietscan import params, stage
+from quietscan import params, stage, studies
 from quietscan.layout import Layout
 from quietscan.models.registry import build_model
-from quietscan.report.denomamba.diagrams import draw_block, draw_hourglass
+from quietscan.report.canvas import Canvas
+from quietscan.report.denomamba import diagrams as denomamba
+from quietscan.report.ossmdnet import diagrams as ossmdnet
+from quietscan.report.ps3t import diagrams as ps3t
+
+DRAW: dict[str, Callable[..., Mapping[int, Canvas]]] = {
+    "denomamba": denomamba.draw,
+    "ps3t": ps3t.draw,
+    "ossmdnet": ossmdnet.draw,
+}
 
 
-def main() -> None:
-    layout = Layout.from_params()
-    overrides = params.read(f"scales.{layout.scale}.models.denomamba.network", dict[str, Any])
+def main(study: str) -> None:
+    layout = Layout.from_params(study)
+    key = studies.key(study, f"models.{study}.network", layout.scale)
     with torch.device("meta"):
-        network = build_model("denomamba", **overrides)
-    draw_hourglass(network, layout.scale).save(layout.report / "figure1")
-    draw_block(network, layout.scale).save(layout.report / "figure2")
+        network = build_model(study, **params.read(key, dict[str, Any]))
+    for number, canvas in DRAW[study](network, layout.scale).items():
+        canvas.save(layout.report / f"figure{number}")
 
 
 if __name__ == "__main__":

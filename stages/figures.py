@@ -8,9 +8,15 @@ from quietscan.layout import Layout
 from quietscan.report.all_studies import open_study
 from quietscan.report.canvas import Canvas
 from quietscan.report.denomamba import figures as denomamba
+from quietscan.report.ossmdnet import figures as ossmdnet
+from quietscan.report.ps3t import figures as ps3t
 from quietscan.report.study import stem
 
-BUILDERS: dict[str, Callable[..., Canvas]] = {"denomamba": denomamba.build_figure}
+BUILDERS: dict[str, Callable[..., Canvas]] = {
+    "denomamba": denomamba.build_figure,
+    "ps3t": ps3t.build_figure,
+    "ossmdnet": ossmdnet.build_figure,
+}
 
 
 def main(name: str, *numbers: str) -> None:

@@ -8,6 +8,8 @@ from quietscan.arguments import Settings, require_known
 from quietscan.data.cohorts import Cohort
 from quietscan.data.packaged import Packaged
 from quietscan.data.pairs import PairSet, Size
+from quietscan.data.photo_sets import Domain, PhotoScale
+from quietscan.data.projecting import Origin, Protocols, Sampling
 from quietscan.data.sources.located import Source
 from quietscan.evaluation.filters import Filter
 from quietscan.evaluation.quality.settings import Quality
@@ -33,11 +35,12 @@ class Sizing(Settings):
 
 
 class SinogramSizing(Sizing):
+    sinograms: Sampling
     quality: Quality
 
 
 class PhotoSizing(Sizing):
-    pass
+    photos: PhotoScale
 
 
 class Scale(Hardware, Sizing):
@@ -61,6 +64,15 @@ class Listing(Settings):
     runs: dict[str, Run]
 
 
+class SinogramListing(Listing):
+    source: Origin
+    anatomies: Protocols
+
+
+class PhotoListing(Listing):
+    photos: dict[Literal["natural", "remote"], Domain]
+
+
 class Params(Listing):
     scale: ScaleName
     seed: NonNegativeInt
@@ -70,8 +82,8 @@ class Params(Listing):
     datasets: dict[str, str]
     papers_data: list[str]
     sets: dict[str, PairSet]
-    ps3t: Listing
-    ossmdnet: Listing
+    ps3t: SinogramListing
+    ossmdnet: PhotoListing
     scales: dict[ScaleName, Scale]
 
     def listing(self, study: str) -> Listing:

@@ -18,9 +18,6 @@ from quietscan.tracing import model_names
 from quietscan.training.settings import Recipe, read_recipe
 from quietscan.training.trainer import objective_class
 
-# The sets that the other studies' stages make.
-DATA = {"ps3t": ["all"], "ossmdnet": ["natural", "remote"]}
-
 
 def _require(where: str, value: str, choices: Iterable[str]) -> None:
     if value not in choices:
@@ -112,8 +109,11 @@ def _check(p: Params) -> None:
         _require("datasets", name, PHOTOS)
     for name in p.papers_data:
         _require("papers_data", name, [*p.scans, *p.datasets])
-    for study in studies.STUDIES:
-        _check_listing(study, p.listing(study), DATA.get(study, list(p.sets)))
+    for domain, members in p.ossmdnet.photos.items():
+        for name in members:
+            _require(f"ossmdnet.photos.{domain}", name, PHOTOS)
+    for study, sets in zip(studies.STUDIES, (p.sets, ["all"], p.ossmdnet.photos), strict=True):
+        _check_listing(study, p.listing(study), list(sets))
     for scale in p.scales:
         _check_data(p, scale)
         for study in studies.STUDIES:

@@ -6,10 +6,16 @@ from quietscan.arguments import require_known
 from quietscan.layout import Layout
 from quietscan.report.all_studies import open_study
 from quietscan.report.denomamba import tables as denomamba
+from quietscan.report.ossmdnet import tables as ossmdnet
+from quietscan.report.ps3t import tables as ps3t
 from quietscan.report.study import stem
 from quietscan.report.table import Table
 
-BUILDERS: dict[str, Callable[..., Table]] = {"denomamba": denomamba.build_table}
+BUILDERS: dict[str, Callable[..., Table]] = {
+    "denomamba": denomamba.build_table,
+    "ps3t": ps3t.build_table,
+    "ossmdnet": ossmdnet.build_table,
+}
 
 
 def build_tables(layout: Layout, names: Sequence[str] = ()) -> dict[str, Table]:

@@ -204,3 +204,7 @@ def draw_block(network: Any, scale: str) -> Diagram:
         page.group(y, y + pitch - 0.08, f"{'abcd'[i]}) {title}")
         draw(page, y + (0.74 if i else 0.9))
     return page
+
+
+def draw(network: Any, scale: str) -> dict[int, Diagram]:
+    return {1: draw_hourglass(network, scale), 2: draw_block(network, scale)}
