@@ -1,4 +1,4 @@
-"""A table as a fragment of the HTML page, under the page's headings of level 3."""
+"""A table as the content of a <details> element of the HTML page."""
 
 from html import escape
 
@@ -32,7 +32,7 @@ def _grid(block: Block) -> str:
 
 FORM = Form(
     escape,
-    title="<h3>{}</h3>".format,
+    title="<summary><h3>{}</h3></summary>".format,
     heading="<h4>{}</h4>".format,
     paragraph="<p>{}</p>".format,
     grid=_grid,

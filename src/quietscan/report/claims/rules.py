@@ -1,0 +1,100 @@
+"""The rules of the verdicts. They are fixed here, and docs/claims.md explains them."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import norm
+
+from quietscan.evaluation.statistics import ALPHA, Interval, mean_interval
+
+SUPPORTED, CONTRADICTED, INCONCLUSIVE, NOT_TESTABLE = VERDICTS = (
+    "supported",
+    "contradicted",
+    "inconclusive",
+    "not testable",
+)
+REACH = 0.75  # the share of a stated gain that ours must exceed
+
+
+@functools.cache
+def _normal(alpha: float) -> float:
+    return float(norm.isf(alpha / 2))
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A sum of differences between methods, with a table (seeds, units) for each set of units.
+
+    One seed cannot measure the variance of training, so `assumed_sd` then stands for it.
+    """
+
+    tables: Sequence[np.ndarray]
+    assumed_sd: float
+
+    @property
+    def seeds(self) -> int:
+        return len(self.tables[0])
+
+    def interval(self, alpha: float) -> Interval:
+        def half(values: np.ndarray) -> float:
+            found = mean_interval(values, alpha)
+            return found.high - found.mean
+
+        # Sets hold different units, but the same trainings.
+        by_seed = np.sum([table.mean(axis=1) for table in self.tables], axis=0)
+        training = half(by_seed) if self.seeds > 1 else _normal(alpha) * self.assumed_sd
+        width = math.hypot(training, *(half(table.mean(axis=0)) for table in self.tables))
+        mean = float(by_seed.mean())
+        return Interval(mean, mean - width, mean + width)
+
+
+@dataclass(frozen=True)
+class Test:
+    """That every one of `gaps` exceeds `threshold`."""
+
+    __test__ = False  # not one of pytest's
+
+    gaps: Sequence[Gap]
+    threshold: float = 0
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """`interval`, of confidence 1 - `alpha`, is that of the gap number `index`, which decided."""
+
+    verdict: str
+    index: int
+    interval: Interval
+    alpha: float
+
+
+def judge(test: Test, alpha: float = ALPHA) -> Ruling:
+    """Support needs every gap, so it needs no correction. One gap contradicts, so that does."""
+    found = [gap.interval(alpha) for gap in test.gaps]
+    verdict = SUPPORTED if all(each.low > test.threshold for each in found) else INCONCLUSIVE
+    if any(each.high < test.threshold for each in found):
+        alpha /= len(found)
+        found = [gap.interval(alpha) for gap in test.gaps]
+        index = int(np.nanargmin([each.high for each in found]))
+        verdict = CONTRADICTED if found[index].high < test.threshold else INCONCLUSIVE
+    else:
+        bounds = [(-math.inf if math.isnan(each.low) else each.low, each.mean) for each in found]
+        index = bounds.index(min(bounds))
+    return Ruling(verdict, index, found[index], alpha)
+
+
+def judge_together(tests: Sequence[Test]) -> list[Ruling]:
+    """One paper's tests, by Benjamini and Hochberg's step-up, with its intervals (2005).
+
+    The level is ALPHA times the share of tests that it decides: the largest such level.
+    """
+    decided = len(tests)
+    while True:
+        rulings = [judge(test, ALPHA * decided / len(tests)) for test in tests]
+        now = max(1, sum(ruling.verdict != INCONCLUSIVE for ruling in rulings))
+        if now >= decided:
+            return rulings
+        decided = now
