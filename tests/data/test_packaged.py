@@ -12,6 +12,7 @@ def test_a_wheel_is_checked_by_hash_and_fetched_once(tmp_path, monkeypatch):
     wheel = tmp_path / "scans-1.0-py3-none-any.whl"
     with zipfile.ZipFile(wheel, "w") as file:
         file.writestr("scans/data/a.dcm", "pixels")
+        file.writestr("scans/data/b c.JPG", "colours")
         file.writestr("scans-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\n")
         file.writestr(
             "scans-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: scans\nVersion: 1.0\n"
@@ -23,8 +24,8 @@ def test_a_wheel_is_checked_by_hash_and_fetched_once(tmp_path, monkeypatch):
     }.items():
         monkeypatch.setenv(f"PIP_{name}", value)
 
-    def get(sha256, target):
-        scan = Packaged(wheel="scans==1.0", sha256=sha256, member="scans/data/a.dcm")
+    def get(sha256, target, member="scans/data/a.dcm"):
+        scan = Packaged(wheel="scans==1.0", sha256=sha256, member=member)
         fetch(scan, tmp_path / target, tmp_path / "kept")
         return (tmp_path / target / "a.dcm").read_text()
 
@@ -34,4 +35,5 @@ def test_a_wheel_is_checked_by_hash_and_fetched_once(tmp_path, monkeypatch):
     right = hashlib.sha256(wheel.read_bytes()).hexdigest()
     assert get(right, "first") == "pixels"
     wheel.unlink()
-    assert get(right, "second") == "pixels"
+    assert get(right, "second", ["scans/data/a.dcm", "scans/data/b c.JPG"]) == "pixels"
+    assert (tmp_path / "second" / "b c.JPG").read_text() == "colours"

@@ -1,11 +1,9 @@
-"""An OSSMDNet study whose networks are blurs of known strength, scored by the real evaluator."""
+"""An OSSMDNet study whose networks leave a known share of the noise."""
 
 import runpy
 from pathlib import Path
 
-import numpy as np
 from ruamel.yaml import YAML
-from scipy.ndimage import gaussian_filter
 
 from quietscan import params
 from quietscan.data.stacks import stacks_below
@@ -36,11 +34,7 @@ def shrinking(left):
     return denoise
 
 
-def blurring(left):
-    return lambda noisy, *_: gaussian_filter(noisy, (4 * left, 4 * left, 0))
-
-
-def score_runs(make=shrinking, seeds=(0,)):
+def score_runs(seeds=(0,)):
     layout = Layout.from_params("ossmdnet")
     listing = params.document()["ossmdnet"]
     for run, entry in (listing["filters"] | listing["runs"]).items():
@@ -50,7 +44,7 @@ def score_runs(make=shrinking, seeds=(0,)):
             left = LEFT.get(entry["model"], 0.45 if entry.get("network") else 0.25)
             facts = {"trained_on": entry["data"], "parameters": 1234, "steps": 7}
             method = Method(run=run, model=entry["model"], paper_size=False, **facts)
-            denoisers = {seed: make(left * np.float32(1 + seed / 10)) for seed in seeds}
+            denoisers = {seed: shrinking(left * (1 + seed / 10)) for seed in seeds}
         sets = stacks_below(layout.pairs(entry.get("score", "test")), sigma=entry["sigma"])
         facts = evaluate(method, denoisers, sets, layout)
         leave_receipt(layout, run, "test", entry["data"], {"evaluation": facts})

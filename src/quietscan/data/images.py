@@ -20,6 +20,7 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif", "
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
 DAMAGE = (OSError, ValueError, SyntaxError, EOFError, LookupError, TypeError, RuntimeError)
 DAMAGE_IN_CODECS = (ArithmeticError, struct.error, zlib.error, lzma.LZMAError)
+PHOTOMETRIC = ExifTags.Base.PhotometricInterpretation
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -117,6 +118,7 @@ def _plain_tiff(path: Path) -> Picture | None:
         if (
             page.photometric not in (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB)
             or page.compression not in tifffile.TIFF.DECOMPRESSORS
+            or page.predictor not in (1, 2)
             or page.bitspersample not in (8, 16, 32, 64)
             or tifffile.EXTRASAMPLE.ASSOCALPHA in page.extrasamples
         ):
@@ -156,6 +158,10 @@ def _samples(path: Path, image: Image.Image) -> np.ndarray:
         return np.asarray(image).astype(np.uint16) << 8 | low
     if image.mode == "I" and image.format == "PPM":
         return np.asarray(image).astype(np.uint16)
+    if raw_mode == "I;12":
+        return np.rint(np.asarray(image) * (65535 / 4095)).astype(np.uint16)
+    if image.mode.startswith("I;16") and getattr(image, "tag_v2", {}).get(PHOTOMETRIC) == 0:
+        return ~np.asarray(image)  # zero is white, which Pillow heeds only up to 8 bits
     if image.mode.startswith(("I", "F")):
         return np.asarray(image)
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
@@ -188,8 +194,8 @@ def read_image(path: Path, called: str | None = None) -> Picture:
     except UnidentifiedImageError:
         cause = f"it is empty, damaged or none of {', '.join(FORMATS)}: save it again as PNG"
     except (*DAMAGE, *DAMAGE_IN_CODECS) as error:
-        said = str(error).replace(path.name, "the file")
+        said = "" if called else f" ({' '.join(str(error).split())})"
         cause = getattr(error, "strerror", None) or (
-            f"it is truncated or damaged ({said}): copy or save it again"
+            f"it is truncated or damaged{said}: copy or save it again"
         )
     raise QuietscanError(f"cannot read {called or path}: {cause}")

@@ -59,8 +59,11 @@ def _read(path: Path, called: str | None = None) -> np.ndarray:
 
 def _read_own(path: Path, name: str) -> np.ndarray:
     """A log holds no name of a user's file, so its size has to find it."""
-    size = f"{path.stat().st_size}c" if path.exists() else None
-    return _read(path, f"an image of {name} (`find {f'-size {size}' if size else '-xtype l'}`)")
+    if not path.exists():
+        raise QuietscanError(f"datasets.{name} holds a link to nothing: `find -xtype l` shows it")
+    return _read(
+        path, f"the image in datasets.{name} that `find -size {path.stat().st_size}c` shows"
+    )
 
 
 def generated(side: int, seed: int) -> np.ndarray:

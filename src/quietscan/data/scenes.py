@@ -8,27 +8,33 @@ from pathlib import PurePath
 import numpy as np
 
 DOTA = re.compile(r"(?<![A-Za-z0-9])P\d{4,5}(?!\d)")
-# `a__1__0___824`, as DOTA's own tools name tiles; `a_0_512`, `a-r1-c2`; `a_tile_7`.
+# `a__1__0___824`, as DOTA's own tools name tiles; `a_0_512`, `a-r1-c2`; `a_tile_7`, `a_s007`.
 TILE = re.compile(
     r"(.*?)(?:__[\d.]+__\d+___\d+"
     r"|(?:(?:^|[_-])(?:tile|patch|chip|crop))?(?:(?:^|[_-])(?:row|col|[rcxy])?\d{1,5}){2,4}"
-    r"|(?:^|[_-])(?:tile|patch|chip|crop)[_-]?\d+)",
+    r"|(?:^|[_-])(?:tile|patch|chip|crop)[_-]?\d+|_s\d{3})",
     re.IGNORECASE,
 )
+DATE = re.compile(r"(?<!\d)(?:19|20)\d\d[_-][01]\d[_-][0-3]\d(?:[_-]\d\d){0,3}(?!\d)")
+
+
+def _stem(file: PurePath) -> str:
+    """With the parts of a date run together, so that they are not taken for coordinates."""
+    return DATE.sub(lambda date: re.sub("[_-]", "", date[0]), file.stem)
 
 
 def tiled_scene(file: PurePath) -> str | None:
     """The scene that a path, from its set's folder, says that the file is or is cut from."""
     if numbers := DOTA.findall(file.as_posix()):
         return numbers[-1]
-    if tile := TILE.fullmatch(file.stem):
+    if tile := TILE.fullmatch(_stem(file)):
         return tile[1] or file.parent.as_posix()
     return None
 
 
 def scene_of(file: PurePath) -> str:
     """Files that differ only in folder or extension count as one scene, which errs on safety."""
-    return tiled_scene(file) or file.stem
+    return tiled_scene(file) or _stem(file)
 
 
 def centre(image: np.ndarray, side: int | None) -> np.ndarray:

@@ -65,7 +65,8 @@ def class_maps(svm: SVC, images: Mapping[str, np.ndarray]) -> dict[str, np.ndarr
 
 
 def confusion(labels: np.ndarray, predicted: np.ndarray) -> Matrix:
-    return np.bincount(labels * CLASSES + predicted, minlength=CLASSES**2).reshape(3, 3).tolist()
+    counts = np.bincount(labels * CLASSES + predicted, minlength=CLASSES**2)
+    return counts.reshape(CLASSES, CLASSES).tolist()
 
 
 def scene_set(layout: Layout) -> Stack:

@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 from PIL import Image
 
 from quietscan.report.canvas import MARGIN, NOTE_LINE, Canvas, wrapped
-from quietscan.report.panels import FRAME, HEADING
+from quietscan.report.panels import HEADING
 from quietscan.report.zoom import Square
 
 # In inches. At 200 dots an inch, a pixel of a zoom-in is 4 dots wide and one of the overview 2.
@@ -29,17 +29,17 @@ def _show(canvas: Canvas, label: str, image: np.ndarray, x: float, y: float, wid
     canvas.axes.imshow(image, extent=extent, aspect="auto", interpolation="none")
 
 
-def _overview(
-    canvas: Canvas, scene: Labelled, zoom: Square, y: float, resampling: Image.Resampling
-) -> None:
+def _overview(canvas: Canvas, scene: Labelled, zoom: Square, y: float, maps: bool) -> None:
     label, image = scene
+    resampling = Image.Resampling.NEAREST if maps else Image.Resampling.BOX
     small = Image.fromarray(image)
     small.thumbnail((OVERVIEW_PIXELS, OVERVIEW_PIXELS), resampling, reducing_gap=None)
     width = OVERVIEW * small.width / max(small.size)
     _show(canvas, label, np.asarray(small), MARGIN, y, width)
     left, top, side = (width / image.shape[1] * n for n in (zoom.left, zoom.top, zoom.side))
-    frame = Rectangle((MARGIN + left, y + top), side, side, fill=False, edgecolor=FRAME)
-    canvas.axes.add_artist(frame)
+    for colour, points in (("black", 2.2), ("white", 1.1)):  # one shows on any background
+        corner = MARGIN + left, y + top
+        canvas.axes.add_artist(Rectangle(corner, side, side, fill=False, ec=colour, lw=points))
 
 
 def draw_details(
@@ -57,7 +57,7 @@ def draw_details(
     canvas = Canvas(WIDTH, top + max(grid, OVERVIEW) + GAP, caption, true_colour=not maps)
     canvas.text(MARGIN, MARGIN, heading, 10, ha="left", va="top", weight="bold")
     canvas.paragraph(MARGIN + HEADING, text)
-    _overview(canvas, scene, zoom, top, Image.Resampling.NEAREST if maps else Image.Resampling.BOX)
+    _overview(canvas, scene, zoom, top, maps)
     for i, (label, image) in enumerate(images):
         line, column = divmod(i, COLUMNS)
         x = MARGIN + OVERVIEW + 2 * GAP + column * (SIDE + GAP)

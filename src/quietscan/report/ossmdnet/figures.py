@@ -57,13 +57,13 @@ def _class_map(study: Study, name: str) -> np.ndarray:
 
 
 def _label(row: Row, score: str) -> str:
-    return f"{marked(row.label, row.marks)}\n{score}"
+    return "\n".join([marked(row.label, row.marks, "\n"), score])
 
 
 def _caption(study: Study, rows: Sequence[Row], numbers: str) -> str:
     changes = [f"{row.label}: {text}." for row in rows if (text := change(study, row.run))]
     legend = dict.fromkeys(mark.legend for row in rows for mark in row.marks)
-    opening = f"OSSMDNet study at {study.layout.scale} scale. {numbers} of the whole image shown."
+    opening = f"OSSMDNet study at {study.layout.scale} scale. {numbers} of the whole image."
     return " ".join([opening, DETAIL_RULE, *changes, *legend])
 
 
@@ -94,6 +94,6 @@ def build_figure(study: Study, number: int) -> Canvas:
     for row in rows:
         image = _sample(study, row.run, scored)
         images.append((_label(row, f"{psnr(clean / 255, image / 255):.2f} dB"), image))
-    scene = f"Clean image\n{clean.shape[1]}×{clean.shape[0]}, shown small", clean
+    scene = f"The whole clean image\n{clean.shape[1]}×{clean.shape[0]} pixels", clean
     caption = _caption(study, rows, "Numbers are the first seed's PSNR")
     return draw_details(heading, text, scene, zoom, images, caption)

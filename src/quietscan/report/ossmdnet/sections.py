@@ -95,6 +95,6 @@ def section(
         {
             "trained_on": domain,
             "sigma": f"{sigma:g}",
-            "source": "; ".join(each.text for each in sets),
+            "data": "; ".join(dict.fromkeys(f"{each.origin} {each.kind}" for each in sets)),
         },
     )

@@ -72,7 +72,7 @@ def _classification(study: Study) -> tuple[list[Section], list[str]]:
         f"An SVM learns the classes from the colours of {task.training_pixels:,} pixels of the "
         f"clean image, and is scored on {np.sum(task.clean):,} other pixels of each row's image."
     )
-    heads = [published_column(column, "as published") for column in RELATIVE]
+    heads = [published_column(replace(c, name=c.key), "as published") for c in RELATIVE]
     block = beside(
         Block(caption, [*RELATIVE, *ABSOLUTE], rows),
         heads,
@@ -81,7 +81,8 @@ def _classification(study: Study) -> tuple[list[Section], list[str]]:
         "labels (buildings, trees, roads) are not public.",
         lambda row: study.key(row.run) if row.run in runs else row.run,
     )
-    text = f"{study.data('remote', [scored])} One image of it is classified. {labels_text(task)}"
+    one = "The set's first scene is classified. " if scored.images > 1 else ""
+    text = f"{study.data('remote', [scored])} {one}{labels_text(task)}"
     facts = {"sigma": str(SIGMA), "source": scored.text, "labels": task.labels}
     return [Section(f"σ = {SIGMA}", text, [block], facts)], runs
 
@@ -106,7 +107,11 @@ def _notes(study: Study, number: int, runs: Sequence[str]) -> list[str]:
     networks = [run for run in runs if run in study.runs]
     notes = steps_note((study.label(run), study.result(run).method.steps) for run in networks)
     if number == 3:
-        return [*notes, "Of several seeds, the first is classified. One scene allows no test."]
+        return [
+            *notes,
+            "Of several seeds, the first is classified. One scene allows no test, and a class map "
+            "can survive much blurring: small differences here rank nothing.",
+        ]
     notes += [f"{study.label(r)}: {change(study, r)}." for r in networks if change(study, r)]
     if number > 3 and any(study.key(run) == FULL for run in networks):
         notes.append("The whole network is Table 1's. The variants follow the paper's Table 4.")
