@@ -1,30 +1,34 @@
-"""Gather one cohort's full-dose slices, split by patient."""
+"""Gather one cohort's slices, split by patient."""
 
 from pathlib import Path
 
 import torch
 
 from quietscan import params, stage
-from quietscan.data.cohorts import Cohort, folder_slices, stand_in_slices, without_leaks
+from quietscan.data.cohorts import Cohort, folder_slices, stand_in_slices, write_cohort
 from quietscan.data.own import own_scans
-from quietscan.data.stack import Stack
+from quietscan.data.sources.catalogue import OF_COHORT
+from quietscan.data.sources.located import locate, opened, source
 from quietscan.layout import Layout
 from quietscan.physics.scanner import Scanner
 from quietscan.progress import progress
 
 
 def main(name: str) -> None:
-    layout, seed = Layout.from_params(), params.read("seed", int)
+    layout = Layout.from_params()
     at = f"scales.{layout.scale}"
     torch.set_num_threads(params.read(f"{at}.threads", int))
     cohort = params.read(f"{at}.cohorts.{name}", Cohort)
     scanner = params.read(f"{at}.scanners.{name}", Scanner)
-    if folder := own_scans(name, params.read(f"scans.{name}", Path), layout):
-        slices = folder_slices(folder, cohort, seed, name)
+    seed = params.read("seed", int) + cohort.seed_offset
+    own = own_scans(name, params.read(f"scans.{name}", Path), layout)
+    published = source(layout, OF_COHORT[name]) if name in OF_COHORT else None
+    folder = locate(layout, OF_COHORT[name]) if published else own and opened(name, own)
+    if folder:
+        slices = folder_slices(folder, cohort, seed, name, published)
     else:
         slices = stand_in_slices(cohort, scanner, seed, layout.data / "packaged")
-    checked = progress(without_leaks(slices), f"preparing {name}")
-    Stack.write(layout.cohort(name), ["full"], ((row, [image]) for row, image in checked))
+    write_cohort(layout.cohort(name), progress(slices, f"preparing {name}"))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from quietscan import read_ct
-from quietscan.data.cohorts import Cohort, folder_slices, without_leaks
+from quietscan.data.cohorts import Cohort, folder_slices, write_cohort
 from quietscan.data.own import own_scans
 from quietscan.data.pairs import PairSet, simulate_pairs
 from quietscan.data.selection import references
@@ -39,8 +39,7 @@ def scans(tmp_path):
 
 
 def prepare(scans, target, **settings):
-    slices = without_leaks(folder_slices(scans, Cohort(shares=SHARES, **settings), 0, "main"))
-    Stack.write(target, ["full"], ((r, [image]) for r, image in slices))
+    write_cohort(target, folder_slices(scans, Cohort(shares=SHARES, **settings), 0, "main"))
     return Stack(target)
 
 
@@ -52,6 +51,20 @@ def test_a_folder_is_split_by_patient_under_pseudonyms(scans, tmp_path, caplog):
     assert {r.height for r in stack.slices if r.split == "val"} == {32, 40}  # both series
     assert "Left out" in caplog.text
     assert "Doe" not in caplog.text + (tmp_path / "out" / "slices.csv").read_text()
+
+
+def test_slices_of_air_make_room_for_others(tmp_path):
+    for n in range(4):
+        hu = np.random.default_rng(n).integers(0, 50, (32, 32, 12), np.int16)
+        hu[:4] = hu[..., : 11 if n == 0 else 5] = -1000
+        (tmp_path / "scans").mkdir(exist_ok=True)
+        nibabel.save(
+            nibabel.Nifti1Image(hu, np.diag([5, 5, 2, 1])), tmp_path / "scans" / f"{n}.nii"
+        )
+    settings = Cohort(shares={"test": 1}, limits={"test": 19})
+    picks = list(folder_slices(tmp_path / "scans", settings, 0, "main"))
+    assert sorted(Counter(r.patient for r, *_ in picks).values()) == [1, 6, 6, 6]
+    assert min(image.max() for _, image, _ in picks) > 0
 
 
 def test_a_lower_dose_of_the_same_scan_is_no_reference(tmp_path, caplog):

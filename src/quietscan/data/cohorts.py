@@ -1,60 +1,40 @@
 """A cohort's full-dose slices: from a folder of scans, or from phantoms and packaged scans."""
 
+import functools
 import hashlib
 import logging
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, cast
+from typing import cast
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from quietscan.arguments import Settings
+from quietscan.data.cohort_settings import Cohort, Phantoms
 from quietscan.data.ct import read_ct
-from quietscan.data.selection import references
+from quietscan.data.paired import Scan
+from quietscan.data.pairs import low_dose_folder
+from quietscan.data.selection import own_patients
 from quietscan.data.series import Series
+from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, OWN_SCANS
+from quietscan.data.sources.layouts import published
+from quietscan.data.sources.settings import Source
 from quietscan.data.splits import share_out, split_patients, spread
-from quietscan.data.stack import SPLITS, TISSUE_HU, Anatomy, Slice, Split, like_batches
+from quietscan.data.stack import SPLITS, TISSUE_HU, Anatomy, Slice, Split, Stack, like_batches
 from quietscan.errors import QuietscanError
 from quietscan.physics.dose import BATCH, lower_dose
 from quietscan.physics.phantoms.patient import phantom
 from quietscan.physics.scanner import Scanner
 from quietscan.seeds import derive_seed
 
+__all__ = ["Cohort", "folder_slices", "stand_in_slices", "without_leaks", "write_cohort"]
 log = logging.getLogger(__name__)
 # Protocols differ: a phantom's full-dose noise is between these multiples of the scanner's.
 NOISE_LEVELS = (0.75, 2.0)
 Slices = Iterator[tuple[Slice, np.ndarray]]
-
-
-class Group(Settings):
-    patients: PositiveInt
-    slices: PositiveInt
-
-
-class Phantoms(Settings):
-    anatomies: Annotated[list[Anatomy | Literal["piglet"]], Field(min_length=1)]
-    size: Annotated[int, Field(ge=16, le=2048)]
-    splits: dict[Split, Group]
-
-
-class Sample(Settings):
-    """A packaged scan's place in the cohort."""
-
-    source: str
-    anatomy: Anatomy
-    split: Split
-    slices: PositiveInt
-
-
-class Cohort(Settings):
-    """`phantoms` and `packaged` stand in until scans are given; the rest applies to those scans."""
-
-    phantoms: Phantoms | None = None
-    packaged: dict[str, Sample] = Field(default={})
-    shares: dict[Split, NonNegativeFloat]
-    limits: dict[Split, PositiveInt] = Field(default={})
-    anatomy: Anatomy = "abdomen"
+# A full-dose slice, and by dose the readers of its partners in the data.
+Pick = tuple[Slice, np.ndarray, dict[float, Callable[[], np.ndarray]]]
+Picks = Iterator[Pick]
 
 
 def _bodies(settings: Phantoms, seed: int) -> Slices:
@@ -92,53 +72,96 @@ def phantom_slices(settings: Phantoms, scanner: Scanner, seed: int) -> Slices:
         yield from zip(rows, scanned, strict=True)
 
 
-def _scan_slices(
-    scans: list[Series], count: int | None, split: Split, source: str, patient: str, anatomy: str
-) -> Slices:
-    """`count` slices of one patient, shared equally between their series."""
-    start = 0
-    for series, share in zip(scans, share_out(count, [len(s) for s in scans]), strict=True):
-        for index in spread(share, len(series)):
-            row = Slice(
-                split=split,
-                origin="real",
-                source=source,
-                anatomy=cast(Anatomy, series.anatomy or anatomy),
-                patient=patient,
-                slice=start + index,
-                height=series.shape[1],
-                width=series.shape[2],
-                pixel_mm=round(series.pixel_mm[0], 6),
+def _chosen(patients: Sequence[Sequence[Scan]], limit: int | None) -> list[list[list[int]]]:
+    """`limit` slices, shared equally between patients and their scans. None of them is air."""
+    pools = [[list(scan.usable) for scan in scans] for scans in patients]
+    if limit is None:
+        return pools
+
+    @functools.cache
+    def is_air(series: Series, index: int) -> bool:
+        return not _has_tissue(series.read(index))
+
+    while True:  # only slices that get chosen are read, and those of air make room for others
+        chosen, found_air = [], False
+        counts = share_out(limit, [sum(map(len, own)) for own in pools])
+        for scans, own, count in zip(patients, pools, counts, strict=True):
+            shares = share_out(count, [*map(len, own)])
+            chosen.append(
+                [[p[i] for i in spread(n, len(p))] for p, n in zip(own, shares, strict=True)]
             )
-            # A slice of air has no range to score in.
-            if (image := series.read(index)).max() > TISSUE_HU:
-                yield row, image
-        start += len(series)
+            for scan, pool, picks in zip(scans, own, chosen[-1], strict=True):
+                if air := {index for index in picks if is_air(scan.full, index)}:
+                    pool[:], found_air = [index for index in pool if index not in air], True
+        if not found_air:
+            return chosen
 
 
-def stand_in_slices(cohort: Cohort, scanner: Scanner, seed: int, packaged: Path) -> Slices:
+def _has_tissue(image: np.ndarray) -> bool:
+    """A slice of air has no range to score in."""
+    return bool(image.max() > TISSUE_HU)
+
+
+def _picks(
+    patients: Mapping[str, Sequence[Scan]],
+    limit: int | None,
+    split: Split,
+    source: str,
+    anatomy: str,
+) -> Picks:
+    chosen = _chosen(list(patients.values()), limit)
+    if limit and (count := sum(len(picks) for own in chosen for picks in own)) < limit:
+        log.warning("%s has %d slices for %s, below its limit of %d", source, count, split, limit)
+    for (patient, scans), own in zip(patients.items(), chosen, strict=True):
+        start = 0
+        for scan, picks in zip(scans, own, strict=True):
+            series = scan.full
+            for index in picks:
+                row = Slice(
+                    split=split,
+                    origin="real",
+                    source=source,
+                    anatomy=cast(Anatomy, series.anatomy or anatomy),
+                    patient=patient,
+                    slice=start + index,
+                    height=series.shape[1],
+                    width=series.shape[2],
+                    pixel_mm=round(series.pixel_mm[0], 6),
+                )
+                if _has_tissue(image := series.read(index)):
+                    yield row, image, {dose: low[index] for dose, low in scan.low.items()}
+            start += len(series)
+
+
+def stand_in_slices(cohort: Cohort, scanner: Scanner, seed: int, packaged: Path) -> Picks:
     for name, sample in cohort.packaged.items():
-        place = (sample.split, sample.source, sample.source, sample.anatomy)
-        yield from _scan_slices(read_ct(packaged / name), sample.slices, *place)
+        scans = {sample.source: [*map(Scan.of, read_ct(packaged / name))]}
+        yield from _picks(scans, sample.slices, sample.split, sample.source, sample.anatomy)
     if cohort.phantoms:
-        yield from phantom_slices(cohort.phantoms, scanner, seed)
+        yield from ((*made, {}) for made in phantom_slices(cohort.phantoms, scanner, seed))
 
 
-def folder_slices(folder: Path, cohort: Cohort, seed: int, name: str) -> Slices:
-    """A user's scans, split by patient. Patients are numbered, and their ids go no further."""
-    scans = references(read_ct(folder, private=True))
-    if unknown := sum(not series.anatomy for own in scans.values() for series in own):
+def folder_slices(
+    folder: Path, cohort: Cohort, seed: int, name: str, source: Source | None = None
+) -> Picks:
+    """A folder's scans, split by patient.
+
+    With a `source`, it is the cohort's published set if it is laid out as that. Otherwise it is the
+    user's own, whose patients are numbered and whose ids go no further.
+    """
+    scans = published(OF_COHORT[name], folder, source, cohort.skip_unpaired) if source else {}
+    title = CATALOGUE[OF_COHORT[name]].title if scans else OWN_SCANS
+    if source:
+        log.warning("Reading %s as %s", folder, title)
+    if not scans:
+        scans = own_patients(folder, cohort.low_dose, cohort.skip_unpaired)
+    if unknown := sum(not scan.full.anatomy for own in scans.values() for scan in own):
         log.warning("%d series name no body part, and count as %s", unknown, cohort.anatomy)
     sides = split_patients(scans, cohort.shares, seed)
-    pseudonyms = {patient: f"{name}-{n:03}" for n, patient in enumerate(sides, 1)}
-    for split in SPLITS:
-        patients = [patient for patient, side in sides.items() if side == split]
-        sizes = [sum(map(len, scans[patient])) for patient in patients]
-        for patient, count in zip(
-            patients, share_out(cohort.limits.get(split), sizes), strict=True
-        ):
-            place = (split, "own scans", pseudonyms[patient], cohort.anatomy)
-            yield from _scan_slices(scans[patient], count, *place)
+    names = {p: f"{name}-{n:03}" if title == OWN_SCANS else p for n, p in enumerate(sides, 1)}
+    for split in (split for split in SPLITS if split in sides.values()):
+        patients = {names[p]: scans[p] for p, side in sides.items() if side == split}
+        yield from _picks(patients, cohort.limits.get(split), split, title, cohort.anatomy)
 
 
 def without_leaks(slices: Iterable[tuple[Slice, np.ndarray]]) -> Slices:
@@ -154,3 +177,18 @@ def without_leaks(slices: Iterable[tuple[Slice, np.ndarray]]) -> Slices:
                     "patient or share an image; remove the scan that is stored twice"
                 )
         yield row, image
+
+
+def write_cohort(folder: Path, picks: Iterable[Pick]) -> None:
+    """The full dose as a stack, and inside it one more for each low dose that the data have."""
+    lows: dict[float, list[tuple[Slice, Callable[[], np.ndarray]]]] = defaultdict(list)
+
+    def fulls() -> Slices:
+        for row, image, partners in picks:
+            for dose, read in partners.items():
+                lows[dose].append((row.model_copy(update={"dose": dose}), read))
+            yield row, image
+
+    Stack.write(folder, ["full"], ((row, [image]) for row, image in without_leaks(fulls())))
+    for dose, partners in lows.items():
+        Stack.write(low_dose_folder(folder, dose), ["low"], ((r, [read()]) for r, read in partners))

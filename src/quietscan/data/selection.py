@@ -1,17 +1,23 @@
-"""Which of a user's series can serve as full-dose references."""
+"""Which of a user's series serve as full-dose references, and which as their low doses."""
 
 import logging
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 from skimage.measure import block_reduce
 
+from quietscan.data.ct import read_ct
+from quietscan.data.paired import Scan, paired
 from quietscan.data.series import Series
+from quietscan.errors import QuietscanError
 
 log = logging.getLogger(__name__)
 BLOCK = 8
+LOW = re.compile(r"low([ _-]?dose)?(\.nii(\.gz)?)?", re.IGNORECASE)
 
 
 def _differ_by_noise(a: np.ndarray, b: np.ndarray) -> bool:
@@ -52,3 +58,38 @@ def references(found: Iterable[Series]) -> dict[str, list[Series]]:
     for reason, count in (+left_out).items():
         log.warning("Left out %d series: %s", count, reason)
     return kept
+
+
+def _is_low(series: Series, folder: Path) -> bool:
+    below = (file.relative_to(folder).parts[1:] for file in series.files)
+    marks = {any(map(LOW.fullmatch, parts)) for parts in below}
+    if len(marks) > 1:
+        raise QuietscanError(
+            f"a series in {folder} has files both inside and outside a `low` folder: give each "
+            "dose a SeriesInstanceUID of its own"
+        )
+    return marks.pop()
+
+
+def own_patients(folder: Path, low_dose: float | None, skip: bool) -> dict[str, list[Scan]]:
+    """A user's scans by patient. With `low_dose`, what is in `<patient>/low` was scanned at it."""
+    found = read_ct(folder, private=True)
+    if low_dose is None:
+        if any(LOW.fullmatch(part) for s in found for part in s.files[0].relative_to(folder).parts):
+            log.warning("To use the scans in `low` folders as pairs, set the cohort's low_dose")
+        return {patient: [*map(Scan.of, own)] for patient, own in references(found).items()}
+    marked = {series: _is_low(series, folder) for series in found}
+    fulls, lows = (references(s for s in found if marked[s] == low) for low in (False, True))
+    if not lows:
+        raise QuietscanError(
+            f"low_dose is set, but {folder} has no scans in <patient>/low: lay it out as "
+            "docs/data.md shows, or remove low_dose"
+        )
+    tops = sorted({series.files[0].relative_to(folder).parts[0] for series in found})
+    scans = {}
+    for patient in sorted(fulls.keys() | lows.keys()):
+        full, low = fulls.get(patient, []), lows.get(patient, [])
+        number = tops.index((full + low)[0].files[0].relative_to(folder).parts[0]) + 1
+        who = f"patient folder {number} of {len(tops)} in {folder}"
+        scans[patient] = paired(full, {low_dose: low}, who, skip)
+    return {patient: own for patient, own in scans.items() if any(scan.usable for scan in own)}

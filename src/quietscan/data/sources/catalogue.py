@@ -13,10 +13,11 @@ TCIA = "https://nbia.cancerimagingarchive.net/nbia-api/services/v4"
 
 @dataclass(frozen=True)
 class File:
-    """`path` follows the set's address. `checksum` is "algorithm:hex", where one is published."""
+    """A file below the set's address. Without a known checksum, its `images` are counted."""
 
-    path: str
+    name: str
     checksum: str | None = None
+    images: int | None = None
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,6 @@ class DataSet:
     cohort: str | None = None  # None for photographs
     files: tuple[File, ...] = ()
     inside: str | None = None  # the folder of clean images, where there are other versions too
-    images: int | None = None
     password: str | None = None
 
     @property
@@ -50,7 +50,7 @@ CATALOGUE = {
         "public since 2021; credit Mayo Clinic, the AAPM and the NIBIB",
         "box",
         "https://aapm.app.box.com/s/eaw4jddb53keg1bptavvvd1sf4x3pe9h",
-        download=1500 * MB,
+        download=1490 * MB,
         unpacked=2510 * MB,
         cohort="main",
     ),
@@ -92,7 +92,6 @@ CATALOGUE = {
             ),
         ),
         inside="DIV2K_train_HR",
-        images=800,
     ),
     "flickr2k": DataSet(
         "Flickr2K",
@@ -101,9 +100,8 @@ CATALOGUE = {
         "https://cv.snu.ac.kr/research/EDSR",
         download=22 * GB,
         unpacked=12 * GB,
-        files=(File("Flickr2K.tar"),),
+        files=(File("Flickr2K.tar", images=2650),),
         inside="Flickr2K_HR",
-        images=2650,
     ),
     "cbsd68": DataSet(
         "CBSD68",
@@ -112,19 +110,17 @@ CATALOGUE = {
         "https://github.com/clausmichele/CBSD68-dataset/archive/refs/heads",
         download=250 * MB,
         unpacked=25 * MB,
-        files=(File("master.zip"),),
+        files=(File("master.zip", images=68),),
         inside="original_png",
-        images=68,
     ),
     "kodak24": DataSet(
         "Kodak24",
         "unrestricted, says its host",
         "files",
-        "http://r0k.us/graphics/kodak/kodak",
+        "https://r0k.us/graphics/kodak/kodak",
         download=16 * MB,
         unpacked=16 * MB,
-        files=tuple(File(f"kodim{n:02}.png") for n in range(1, 25)),
-        images=24,
+        files=tuple(File(f"kodim{n:02}.png", images=1) for n in range(1, 25)),
     ),
     "mcmaster": DataSet(
         "McMaster",
@@ -133,8 +129,8 @@ CATALOGUE = {
         "https://www4.comp.polyu.edu.hk/~cslzhang/DATA",
         download=14 * MB,
         unpacked=14 * MB,
-        files=(File("McM.zip"),),
-        images=18,
+        files=(File("McM.zip", images=18),),
+        password="McM_CDM",  # printed on the set's own page
     ),
     "urban100": DataSet(
         "Urban100",
@@ -143,22 +139,20 @@ CATALOGUE = {
         f"{HUB}/eugenesiow/Urban100/resolve/main/data",
         download=140 * MB,
         unpacked=140 * MB,
-        files=(File("Urban100_HR.tar.gz"),),
+        files=(File("Urban100_HR.tar.gz", images=100),),
         inside="Urban100_HR",
-        images=100,
     ),
     "dota": DataSet(
         "DOTA",
         "academic use only",
         "files",
-        f"{HUB}/torchgeo/dota/resolve/main",
+        f"{HUB}/torchgeo/dota/resolve/672e63236622f7da6ee37fca44c50ac368b77cab",
         download=14 * GB,
         unpacked=14 * GB,
         files=(
             File("dotav1.0_images_train.tar.gz", "md5:363b472dc3c71e7fa2f4a60223b437ea"),
             File("dotav1.0_images_val.tar.gz", "md5:42293219ba61d61c417ae558bbe1f2ba"),
         ),
-        images=1869,
     ),
     "aid": DataSet(
         "AID",
@@ -167,8 +161,11 @@ CATALOGUE = {
         f"{HUB}/isaaccorley/aid/resolve/main",
         download=2700 * MB,
         unpacked=2700 * MB,
-        files=(File("AID.zip"),),
-        images=10000,
+        files=(
+            File(
+                "AID.zip", "sha256:79345ef1766e85f7b92cf556c809c4f32ff24228ae71aadf96780f74f48c26a4"
+            ),
+        ),
     ),
     "whu-rs19": DataSet(
         "WHU-RS19",
@@ -185,6 +182,9 @@ CATALOGUE = {
         ),
     ),
 }
+# AAPM's slices at each thickness, in each dose and kernel.
+AAPM_SLICES = {"3mm": 2378, "1mm": 5936}
+LDCT_DOSES = {"ldct-abdomen": 0.25, "ldct-chest": 0.1, "ldct-head": 0.25}
 PHOTOS = [name for name, entry in CATALOGUE.items() if not entry.cohort]
 OF_COHORT = {entry.cohort: name for name, entry in CATALOGUE.items() if entry.cohort}
 
