@@ -4,6 +4,7 @@ import gzip
 import math
 import mmap
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import numpy as np
 from nibabel.orientations import apply_orientation
 
 from quietscan.data.series import ScanFile, padding_as_air
+from quietscan.errors import QuietscanError
 
 SLAB_BYTES = 2**24
 # Any CT holds some fat or air. Masks, MRI and normalised volumes stay above this.
@@ -111,6 +113,10 @@ def _mapped(voxels: Voxels) -> mmap.mmap:
     with tempfile.TemporaryFile() if voxels.zipped else voxels.file.path.open("rb") as plain:
         if voxels.zipped:
             plain.seek(voxels.offset)
+            if shutil.disk_usage(folder := tempfile.gettempdir()).free < voxels.end:
+                raise QuietscanError(
+                    f"{folder} has no room to unpack {voxels.file.label}: change TMPDIR"
+                )
             plain.writelines(plane.data for plane in voxels._stored_planes())
             plain.flush()
         return mmap.mmap(plain.fileno(), voxels.end, access=mmap.ACCESS_READ)

@@ -6,7 +6,9 @@ from itertools import product
 
 import numpy as np
 
-TILE, OVERLAP = 512, 48
+from quietscan.progress import progress
+
+TILE, OVERLAP = 320, 32  # the largest networks take 8 KB a pixel
 WHOLE_UP_TO = 1024 * 1024  # pixels; the standard benchmarks' images are all scored whole
 
 
@@ -30,8 +32,8 @@ def in_tiles(denoise: Callable[[np.ndarray], np.ndarray], image: np.ndarray) -> 
     if image.shape[0] * image.shape[1] <= WHOLE_UP_TO:
         return denoise(image)
     result = np.zeros(image.shape, np.float32)
-    spans = (_spans(length, TILE, OVERLAP) for length in image.shape[:2])
-    for (rows, down), (columns, across) in product(*spans):
+    tiles = list(product(*(_spans(length, TILE, OVERLAP) for length in image.shape[:2])))
+    for (rows, down), (columns, across) in progress(tiles, "tiles", len(tiles)):
         weights = np.expand_dims(np.outer(down, across), tuple(range(2, image.ndim)))
         result[rows, columns] += weights * denoise(image[rows, columns])
     return result

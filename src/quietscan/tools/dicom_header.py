@@ -43,13 +43,14 @@ def derive(header: Dataset, frames: list[Frame], coding: Coding, how: Derivation
         header.pop(keyword, None)
     if not first.pixels.syntax.is_little_endian:
         _swap_words(header)
-    _restore_required(header, first)
+    scan = first.patient_id, first.study, first.series, header.get("FrameOfReferenceUID")
+    _restore_required(header, _uid(*scan))
     _refer_to_source(header, first, how)
     _describe(header, first, how)
     _code_pixels(header, first, coding)
     _note_lossy_source(header, frames)
 
-    series = first.patient_id, first.study, first.series, how.recipe
+    series = *scan, how.recipe
     header.SeriesInstanceUID = _uid(*series)
     instance = first.instance or first.file.path.name
     header.SOPInstanceUID = _uid(*series, instance, first.position)
@@ -89,14 +90,14 @@ def _is_enhanced(header: Dataset) -> bool:
     return "PerFrameFunctionalGroupsSequence" in header
 
 
-def _restore_required(header: Dataset, first: Frame) -> None:
+def _restore_required(header: Dataset, study: str) -> None:
     """Anonymisers blank or scramble some of what an archive needs to accept a file."""
     if header.get("SOPClassUID") not in CT_CLASSES:
         enhanced = _is_enhanced(header)
         header.SOPClassUID = uid.EnhancedCTImageStorage if enhanced else uid.CTImageStorage
         if not enhanced and not {"Laterality", "ImageLaterality"} & set(header.dir("Laterality")):
             header.Laterality = None
-    header.StudyInstanceUID = first.study or _uid("study", first.patient_id, first.series)
+    header.StudyInstanceUID = header.get("StudyInstanceUID") or study
 
 
 def _swap_words(header: Dataset) -> None:

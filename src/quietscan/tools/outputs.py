@@ -30,11 +30,14 @@ def plan(inputs: Inputs, target: Path, overwrite: bool, *protected: Path) -> dic
         )
     read = [*protected, *(file.path for file in inputs.files)]
     taken = {_identity(path) for path in read if path.exists()}
-    seen: dict[str, Path] = {}
+    # Resolved first, as `new/../scan.nii` names nothing until `new` is made.
+    outputs = {n: Path(os.path.realpath(path.parent), path.name) for n, path in outputs.items()}
+    if len(set(outputs.values())) < len(outputs):
+        raise QuietscanError(f"links in {target} join two of its folders: choose another OUT")
     for path in outputs.values():
         if path.exists() and _identity(path) in taken:
             raise QuietscanError(f"{path} is an input, and is never replaced: choose another OUT")
-        if Path(os.path.realpath(path.parent)).is_relative_to(source):
+        if path.parent.is_relative_to(source):
             raise QuietscanError(
                 f"{path} would lie inside {inputs.path}, where a later run would take it for an "
                 "input: choose an OUT beside it"
@@ -45,8 +48,8 @@ def plan(inputs: Inputs, target: Path, overwrite: bool, *protected: Path) -> dic
             raise QuietscanError(f"{path} is a folder, where a file should go: choose another OUT")
         if os.path.lexists(path) and not overwrite:
             raise QuietscanError(f"{path} exists: add --overwrite, or choose another OUT")
-        if (other := seen.setdefault(os.path.realpath(path), path)) != path:
-            raise QuietscanError(f"{other} and {path} are links to one file: choose another OUT")
+        if not os.access(folder, os.W_OK):
+            raise QuietscanError(f"{folder} cannot be written to: choose another OUT")
     return outputs
 
 
@@ -60,7 +63,7 @@ def _identity(path: Path) -> tuple[int, int]:
 
 
 def _nearest(path: Path) -> Path:
-    return next(p for p in (path, *path.absolute().parents) if os.path.lexists(p))
+    return next(p for p in (path, *path.parents) if os.path.lexists(p))
 
 
 @contextmanager
@@ -94,7 +97,7 @@ def staged(outputs: dict[Path, Path], overwrite: bool) -> Iterator[dict[Path, Pa
             with _on_signals(signal.SIG_IGN, signal.SIGINT, *endings):
                 _move(drafts, outputs, overwrite)
         except OSError as error:
-            where = os.path.commonpath(list(outputs.values())) or "."
+            where = os.path.commonpath(list(outputs.values()))
             raise QuietscanError(
                 f"cannot write {where} ({error.strerror or error}): put that right and run again"
             ) from None
