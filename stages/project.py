@@ -3,8 +3,17 @@
 import torch
 
 from quietscan import params, stage
-from quietscan.data.projecting import Protocol, Sampling, projected, write_study
-from quietscan.data.stack import SPLITS, Anatomy, Stack
+from quietscan.data.cohort_settings import Cohort
+from quietscan.data.projecting import (
+    Origin,
+    Protocols,
+    Sampling,
+    check_cohorts,
+    projected,
+    write_study,
+)
+from quietscan.data.raw_cohorts import check_patients, find_patients, rebinned
+from quietscan.data.stack import SPLITS, Stack
 from quietscan.layout import Layout
 from quietscan.physics.scanner import Scanner
 
@@ -13,15 +22,24 @@ def main() -> None:
     layout, seed = Layout.from_params("ps3t"), params.read("seed", int)
     at = f"scales.{layout.scale}"
     torch.set_num_threads(params.read(f"{at}.threads", int))
-    protocols = params.read("ps3t.anatomies", dict[Anatomy, Protocol])
+    protocols = params.read("ps3t.anatomies", Protocols)
     geometry = params.read(f"{at}.ps3t.sinograms", Sampling).geometry(protocols.values())
+    scanners = {a: params.read(f"{at}.scanners.{a}", Scanner) for a in protocols}
+    how = {a: (a, protocols[a], scanners[a], geometry, seed) for a in protocols}
+    if params.read("ps3t.source", Origin) == "images":
+        stacks = {a: Stack(layout.cohort(a)) for a in protocols}
+        check_cohorts(stacks.values())
+        pairs = {s: {a: projected(stacks[a], s, *how[a]) for a in protocols} for s in SPLITS}
+    else:
+        cohorts = {a: params.read(f"{at}.cohorts.{a}", Cohort) for a in protocols}
+        found = {a: find_patients(layout, a, protocols[a], cohorts[a], seed) for a in protocols}
+        check_patients([patient for own in found.values() for patient in own])
+        pairs = {
+            s: {a: rebinned(found[a], s, cohorts[a].limits.get(s), *how[a]) for a in protocols}
+            for s in SPLITS
+        }
     for split in SPLITS:
-        pairs = {}
-        for name, protocol in protocols.items():
-            scanner = params.read(f"{at}.scanners.{name}", Scanner)
-            cohort = Stack(layout.cohort(name))
-            pairs[name] = projected(cohort, split, name, protocol, scanner, geometry, seed)
-        write_study(layout, geometry, split, pairs)
+        write_study(layout, geometry, split, pairs[split])
 
 
 if __name__ == "__main__":

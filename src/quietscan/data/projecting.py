@@ -1,6 +1,7 @@
 """Pairs of sinograms for the PS³T study, and the images that they reconstruct to."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,6 +11,7 @@ import torch
 from pydantic import Field
 
 from quietscan.arguments import Settings
+from quietscan.data.cohorts import without_leaks
 from quietscan.data.pairs import Dose, Size
 from quietscan.data.sinogram_stack import write_sinograms
 from quietscan.data.stack import Anatomy, Slice, Split, Stack, like_batches
@@ -26,16 +28,20 @@ from quietscan.seeds import derive_seed
 FROM_IMAGES = " (projected from images)"
 FROM_SCANNER = " (scanner's projections)"
 SCAN_FIELD_MM = 500.0  # the widest body that a clinical scanner sees whole
-Source = Literal["images", "projections"]
+Origin = Literal["images", "projections"]
 Pairs = Iterator[tuple[Slice, Sequence[np.ndarray]]]  # each row with its (low, full) sinograms
 
 
 class Protocol(Settings):
-    """One anatomy's dose, the width of its images, and its folder of DICOM-CT-PD files."""
+    """One anatomy's dose and image width; its folder of DICOM-CT-PD files, and their slices."""
 
     dose: Dose
     field_mm: Annotated[float, Field(ge=50, le=SCAN_FIELD_MM)]
     projections: Path
+    thickness_mm: Annotated[float, Field(ge=0.25, le=10)] = 3.0
+
+
+Protocols = Annotated[dict[Anatomy, Protocol], Field(min_length=3)]
 
 
 class Sampling(Settings):
@@ -62,6 +68,12 @@ def relabelled(
     return row.model_copy(
         update={**new, "anatomy": anatomy, "dose": protocol.dose, "source": row.source + how}
     )
+
+
+def check_cohorts(cohorts: Iterable[Stack]) -> None:
+    """One network learns from all anatomies, so a scan given for two must not cross the split."""
+    slices = ((row, c.image("full", i)) for c in cohorts for i, row in enumerate(c.slices))
+    deque(without_leaks(slices), maxlen=0)
 
 
 def projected(
