@@ -1,11 +1,11 @@
 """DRL: the dilated residual network with an edge layer of Gholizadeh-Ansari et al. (2019)."""
 
 import torch
-from pydantic import PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from quietscan.models.blocks.detail import IMAGE_UNIT, pad_image
+from quietscan.models.blocks.detail import damped, image_noise, pad_image
 from quietscan.models.blocks.sobel import SobelEdges
 from quietscan.models.blocks.start import see_detail, zero
 
@@ -18,12 +18,16 @@ def dilated(inputs: int, outputs: int, dilation: int) -> nn.Sequential:
 class DRL(nn.Module):
     """Eight layers, with shortcuts from 2 to 6, 1 to 7 and the input to 8. (batch, 1, H, W).
 
-    Layer 8 is held as its difference from the identity, in units of noise. That adds no weight and
-    can express the same functions, but a step of Adam no longer shifts every CT number.
+    Layer 8 is held as its difference from the identity, in units of the image's noise, so that a
+    step of Adam does not shift every CT number.
+    `image_texture` serves short trainings: see `damped`.
     """
 
-    def __init__(self, width: PositiveInt = 64, edges: bool = True) -> None:
+    def __init__(
+        self, width: PositiveInt = 64, edges: bool = True, image_texture: NonNegativeFloat = 0.0
+    ) -> None:
         super().__init__()
+        self.image_texture = image_texture
         self.edges = SobelEdges() if edges else None
         inputs = 5 if edges else 1
         self.layer1 = nn.Conv2d(inputs, width, 5)
@@ -45,7 +49,8 @@ class DRL(nn.Module):
         sixth = self.layer6(torch.cat([self.layers3to5(second), second], 1))
         seventh = self.layer7(torch.cat([sixth, first], 1))
         last = seventh if self.edges is None else torch.cat([seventh, seen], 1)
-        return x + IMAGE_UNIT * self.layer8(pad_image(last, 1)).float()
+        unit = damped(image_noise(x), self.image_texture)
+        return x + unit * self.layer8(pad_image(last, 1)).float()
 
 
 OBJECTIVE = "drl"

@@ -4,10 +4,10 @@ No code, sizes or description are public. docs/fidelity.md says what this readin
 """
 
 import torch
-from pydantic import PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from quietscan.models.blocks.detail import IMAGE_UNIT, image_maps
+from quietscan.models.blocks.detail import damped, image_maps, image_noise
 from quietscan.models.blocks.sobel import SobelEdges
 from quietscan.models.blocks.vit import PatchEmbedding, VisionTransformer, require_heads, shifts
 from quietscan.models.blocks.windows import SwinBlock
@@ -27,7 +27,10 @@ class GradientEdgeBlock(SwinBlock):
 
 
 class GEDFormer(nn.Module):
-    """Maps (batch, 1, H, W) to the same. The defaults are those of PS³T's image transformer."""
+    """Maps (batch, 1, H, W) to the same. The defaults are those of PS³T's image transformer.
+
+    `image_texture` serves short trainings: see `damped`.
+    """
 
     def __init__(
         self,
@@ -37,20 +40,24 @@ class GEDFormer(nn.Module):
         window: PositiveInt = 8,
         patch: PositiveInt = 4,
         expand: PositiveInt = 4,
+        image_texture: NonNegativeFloat = 0.0,
         checkpoint: bool = False,
     ) -> None:
         super().__init__()
         require_heads(width, heads, "gedformer: width")
+        self.image_texture = image_texture
         self.sobel = SobelEdges()
         self.embed_edges = PatchEmbedding(5, width, patch)
         blocks = [GradientEdgeBlock(width, heads, window, s, expand) for s in shifts(depth, window)]
         self.vit = VisionTransformer(2, width, patch, blocks, checkpoint)
 
     def forward(self, x: Tensor) -> Tensor:
-        maps = image_maps(x)  # the first is a Laplacian
-        edges = torch.cat([self.sobel(x) / (8 * IMAGE_UNIT), maps[:, :1]], 1)
+        noise = image_noise(x)
+        maps = image_maps(x, noise)  # the first is a Laplacian
+        edges = torch.cat([self.sobel(x) / (8 * noise), maps[:, :1]], 1)
         # The logarithm keeps the edge of a bone from saturating every gate.
-        return x + self.vit(maps, self.embed_edges(edges.abs().log1p()))
+        correction = self.vit(maps, self.embed_edges(edges.abs().log1p()))
+        return x + damped(noise, self.image_texture) * correction
 
 
 NETWORK = GEDFormer

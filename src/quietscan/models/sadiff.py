@@ -3,29 +3,31 @@
 from collections.abc import Sequence
 
 import torch
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from quietscan.models.blocks.detail import (
-    IMAGE_UNIT,
-    SINOGRAM_UNIT,
+    compress,
+    damped,
     image_maps,
+    image_noise,
     pad_sinogram,
     sinogram_maps,
+    sinogram_noise,
 )
 from quietscan.models.blocks.diffusion import STEPS, GuidedDiffusion, Predicts
+from quietscan.models.blocks.fbp import to_image
 from quietscan.models.blocks.start import keep_variance, zero
 from quietscan.models.blocks.time_unet import TimeUNet
-from quietscan.models.weights import SCALES
 from quietscan.physics.projections import Projections
 
 
 class SinogramPrior(nn.Module):
     """A residual stack of 3×3 convolutions on line integrals (batch, 1, views, detectors)."""
 
-    def __init__(self, width: int, layers: int) -> None:
+    def __init__(self, width: int, layers: int, texture: float) -> None:
         super().__init__()
-        self.margin = layers + 1
+        self.margin, self.texture = layers + 1, texture
         self.body = nn.Sequential()
         for i in range(layers):
             self.body.extend([nn.Conv2d(width if i else 2, width, 3), nn.ReLU(inplace=True)])
@@ -34,16 +36,18 @@ class SinogramPrior(nn.Module):
         zero(self.head)
 
     def forward(self, sinograms: Tensor) -> Tensor:
-        maps = pad_sinogram(sinogram_maps(sinograms), self.margin)
+        noise = sinogram_noise(sinograms)
+        maps = pad_sinogram(sinogram_maps(sinograms, noise), self.margin)
         features = self.body(maps.contiguous(memory_format=torch.channels_last))
-        return sinograms + SINOGRAM_UNIT * self.head(features).float()
+        return sinograms + damped(noise, self.texture) * self.head(features).float()
 
 
 class SADiff(GuidedDiffusion):
     """Samples a full-dose image (batch, 1, H, W), given the low-dose one and its projections.
 
     A first network restores the sinogram, and its FBP guides the U-Net. `predicts` and
-    `difference_scale` are IDDPM's, and serve short trainings.
+    `difference_scale` serve short trainings as IDDPM's do; the latter is in units of x's noise.
+    So does `texture`: see `damped`.
     """
 
     takes = "projections"
@@ -57,18 +61,20 @@ class SADiff(GuidedDiffusion):
         heads: PositiveInt = 4,
         sinogram_width: PositiveInt = 32,
         sinogram_layers: PositiveInt = 6,
+        texture: NonNegativeFloat = 0.0,
         sampling_steps: int = STEPS,
         predicts: Predicts = "noise",
         difference_scale: PositiveFloat | None = None,
     ) -> None:
         unet = TimeUNet(4, [width * m for m in multipliers], blocks, attention_levels, heads)
         super().__init__(unet, sampling_steps, predicts, difference_scale)
-        self.prior = SinogramPrior(sinogram_width, sinogram_layers)
+        self.prior = SinogramPrior(sinogram_width, sinogram_layers, texture)
 
-    def guidance(self, x: Tensor, projections: Projections) -> tuple[Tensor, Tensor]:
-        """The restored sinogram's image, and the guide: its detail, its level and what it lost."""
-        estimate = projections.reconstruct(self.prior(projections.sinograms)) / SCALES["HU"]
-        return estimate, torch.cat([image_maps(estimate), (x - estimate) / IMAGE_UNIT], 1)
+    def guidance(self, x: Tensor, projections: Projections) -> tuple[Tensor, Tensor, Tensor]:
+        """The restored sinogram's image; its detail, level and change from x; and x's noise."""
+        estimate, noise = to_image(self.prior(projections.sinograms), projections), image_noise(x)
+        guide = torch.cat([image_maps(estimate, noise), compress(x - estimate, noise)], 1)
+        return estimate, guide, noise
 
     def forward(self, x: Tensor, projections: Projections) -> Tensor:
         return self.sample(*self.guidance(x, projections))

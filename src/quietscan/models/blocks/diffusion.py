@@ -67,7 +67,8 @@ class Chain(torch.nn.Module):
 class GuidedDiffusion(torch.nn.Module):
     """A sampler of images (batch, 1, H, W), whose `unet` sees the state and then a guide's maps.
 
-    With `difference_scale`, what is diffused is the difference from a first estimate, over that.
+    With `difference_scale`, what is diffused is the difference from a first estimate, over that
+    many times `unit`, which may be one for each image.
     """
 
     def __init__(
@@ -85,9 +86,11 @@ class GuidedDiffusion(torch.nn.Module):
         self.unet = unet
         self.chain = Chain(sampling_steps)
 
-    def to_start(self, clean: Tensor, estimate: Tensor) -> Tensor:
+    def to_start(self, clean: Tensor, estimate: Tensor, unit: Tensor | float = 1.0) -> Tensor:
         """What is diffused for this pair of images."""
-        return (clean - estimate) / self.difference_scale if self.difference_scale else clean
+        return (
+            (clean - estimate) / (self.difference_scale * unit) if self.difference_scale else clean
+        )
 
     def target(self, start: Tensor, noise: Tensor, step: Transition) -> Tensor:
         """What `predict` should give for the state made from `start` and `noise`."""
@@ -105,7 +108,7 @@ class GuidedDiffusion(torch.nn.Module):
             return step.mean((state - step.noise * prediction) / step.signal, state)
         return step.mean(step.signal * state - step.noise * prediction, state)
 
-    def sample(self, estimate: Tensor, guide: Tensor) -> Tensor:
+    def sample(self, estimate: Tensor, guide: Tensor, unit: Tensor | float = 1.0) -> Tensor:
         """Run the chain back from pure noise."""
         state = torch.randn_like(estimate)
         for i in reversed(range(len(self.chain.times))):
@@ -115,4 +118,4 @@ class GuidedDiffusion(torch.nn.Module):
             state = self.reverse_mean(state, prediction, step)
             if i:
                 state = state + (step.log_variance(mix) / 2).exp() * torch.randn_like(state)
-        return estimate + self.difference_scale * state if self.difference_scale else state
+        return estimate + self.difference_scale * unit * state if self.difference_scale else state

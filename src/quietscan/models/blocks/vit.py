@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from quietscan.errors import QuietscanError
-from quietscan.models.blocks.detail import IMAGE_UNIT, pad_image
+from quietscan.models.blocks.detail import pad_image
 from quietscan.models.blocks.hourglass import Stage
 from quietscan.models.blocks.local import Pointwise
 from quietscan.models.blocks.padding import pad_to_multiple
@@ -48,4 +48,4 @@ class VisionTransformer(nn.Module):
 
     def forward(self, maps: Tensor, *context: Tensor) -> Tensor:
         pixels = F.pixel_shuffle(self.head(self.blocks(self.embed(maps), *context)), self.patch)
-        return IMAGE_UNIT * pixels[..., : maps.shape[2], : maps.shape[3]].float()
+        return pixels[..., : maps.shape[2], : maps.shape[3]].float()

@@ -42,8 +42,10 @@ class Diffusion(Objective):
         if network.predicts == "velocity":
             self.notes.append("predicts velocity in place of noise")
 
-    def hybrid_loss(self, clean: Tensor, estimate: Tensor, guide: Tensor) -> Tensor:
-        start = self.network.to_start(clean, estimate)
+    def hybrid_loss(
+        self, clean: Tensor, estimate: Tensor, guide: Tensor, unit: Tensor | float = 1.0
+    ) -> Tensor:
+        start = self.network.to_start(clean, estimate, unit)
         times = torch.randint(STEPS, (len(start),), device=start.device)
         transition = self.chain.at(times)
         noise = torch.randn_like(start)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from torch import Tensor
 from torch.nn import functional as F
 
+from quietscan.models.blocks.fbp import to_image
 from quietscan.models.ps3t import PS3T
 from quietscan.training.objective import NETWORK, Batch, Objective
 from quietscan.training.objectives.sinograms import sinogram_pair
@@ -47,7 +48,7 @@ class PhysicsGuided(Objective):
         else:
             loss = PROJECTION_WEIGHT * F.l1_loss(predicted, full)  # Eq. 13
             loss = loss + POISSON_WEIGHT * poisson_loss(predicted, full)
-        image = self.network.reconstruct(predicted, projections)
+        image = to_image(predicted, projections)  # Eq. 14
         yield NETWORK, loss + self.image_loss(image, batch.clean)
 
 

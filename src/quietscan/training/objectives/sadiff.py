@@ -29,8 +29,8 @@ class TwoPhases(Diffusion):
             yield NETWORK, F.l1_loss(self.network.prior(projections.sinograms), full)
             return
         with torch.no_grad():
-            estimate, guide = self.network.guidance(batch.noisy, projections)
-        yield NETWORK, self.hybrid_loss(batch.clean, estimate, guide)
+            guidance = self.network.guidance(batch.noisy, projections)
+        yield NETWORK, self.hybrid_loss(batch.clean, *guidance)
 
 
 OBJECTIVE = TwoPhases
