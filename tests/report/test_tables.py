@@ -263,3 +263,11 @@ def test_stages_repeat_byte_for_byte_and_do_not_import_torch(project):
     first = outputs("1")
     assert len(first) == 7 * 3 + 2
     assert outputs("2") == first
+
+
+def test_published_scans_with_their_own_low_dose_are_no_stand_in_and_not_simulated():
+    sources = {"main": "AAPM 2016 (its own low dose)", "piglet": "Piglet (its own low dose)"}
+    project = Project("paper", **{name: [("real", s, 2)] for name, s in sources.items()})
+    text = Shown(project, 3).text
+    assert "Piglet (its own low dose), the paper's Piglet data." in text
+    assert "stand-in" not in text and "simulated" not in text

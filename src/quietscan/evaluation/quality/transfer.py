@@ -1,6 +1,7 @@
 """The task transfer function (TTF), from the edge of a round insert."""
 
 import numpy as np
+from scipy.interpolate import PchipInterpolator
 
 from quietscan.evaluation.quality.phantom import Disc, positions
 
@@ -21,10 +22,14 @@ def transfer(image: np.ndarray, pixel_mm: float, disc: Disc, frequencies: np.nda
     near = abs(outward) < reach
     _, bins = np.unique(np.floor(outward[near] * BINS_PER_PIXEL / pixel_mm), return_inverse=True)
     at, edge = (np.bincount(bins, v[near]) / np.bincount(bins) for v in (outward, image))
-    between = (at[1:] + at[:-1]) / 2
+    if len(at) < 2:
+        return np.zeros(len(frequencies))
+    # Coarse pixels leave uneven gaps between the radii, which straight lines would alias.
+    even = np.linspace(at[0], at[-1], round(2 * reach * BINS_PER_PIXEL / pixel_mm))
+    between = (even[1:] + even[:-1]) / 2
     # The outer half fades, or the few pixels at each end would set the contrast.
     taper = np.sin(np.pi * np.minimum(1 - abs(between) / reach, 0.5)) ** 2
-    line = np.diff(edge) * taper
+    line = np.diff(PchipInterpolator(at, edge)(even)) * taper
     spectrum = abs(np.exp(-2j * np.pi * np.outer(frequencies, between)) @ line)
     return spectrum / abs(line.sum()) if line.sum() else np.zeros(len(frequencies))
 

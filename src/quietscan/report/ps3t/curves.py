@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import pandas as pd
 
-from quietscan.report.ps3t.study import Study, label, sinogram_source
+from quietscan.report.ps3t.study import Study, label, sinogram_source, titles
 from quietscan.report.published import published_series
 from quietscan.report.table import Block, Cell, Column, Row, Section, marked
 
@@ -53,10 +53,11 @@ class Curve:
 def validation_text(study: Study) -> str:
     slices = study.manifest[study.manifest["split"] == "val"]
     sources = sorted(set(slices["source"]))
+    names = ", ".join(titles(sources))
     mixed = slices["origin"].nunique() > 1
     return (
         "The loss is the mean absolute error in HU between a network's output and the full-dose "
-        f"reconstruction, on a fixed draw of whole validation images: {', '.join(sources)}. "
+        f"reconstruction, on a fixed draw of whole validation images: {names}. "
         f"Sinograms: {sinogram_source(sources)}."
         + " This draw mixes real and synthetic patients, so read it only as a trend."
         * mixed

@@ -35,7 +35,8 @@ def _slices(study: Study, number: int) -> Canvas:
     steps = study.steps_note([row.run for row in rows])
     caption = _caption(study, ["Each slice is chosen by position alone.", rule, *steps], rows)
     if number % 2:
-        return draw_bands([each.band() for each in shown], caption)
+        # A palette that must also hold the lines' colours would tint the slices.
+        return draw_bands([each.band() for each in shown], caption, true_colour=True)
     return draw_plates([each.plate() for each in shown], caption)
 
 
@@ -56,7 +57,7 @@ def _curves(study: Study, heading: str, number: int) -> tuple[Band, list[Row]]:
         axes = chart(canvas, (5.25, top, 4, Band.tall), "Epoch", "Published (no unit given)")
         lines(axes, theirs, dots=True)
 
-    text = f"Left: ours. Right: the paper's Table {number}, which is not comparable."
+    text = f"Left: ours, as marked. Right: the paper's Table {number}, which is not comparable."
     steps = study.steps_note([row.run for row in rows])
     return Band(heading, " ".join([text, *steps]), draw, used), rows
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from quietscan.data.stack import SPLITS
 from quietscan.report.conventions import how_to_fill, may_be_papers
-from quietscan.report.ps3t.study import ANATOMIES, Study, sinogram_source
+from quietscan.report.ps3t.study import ANATOMIES, Study, sinogram_source, titles
 from quietscan.report.published import beside, not_comparable, published_column, read_published
 from quietscan.report.table import Block, Cell, Column, Row, Section
 
@@ -33,11 +33,12 @@ def partition(study: Study) -> list[Section]:
             heads = [published_column(column, "as published") for column in PATIENTS]
             caveat = not_comparable({"from other data": not may_be_papers(sources)})
             block = beside(block, heads, read_published("ps3t", 1, heads), caveat)
+        names = ", ".join(titles(sources))
         role = "" if may_be_papers(sources) else ", standing in for the paper's Mayo data"
         found.append(
             Section(
                 f"{str(origin).capitalize()} patients",
-                f"Images: {', '.join(sources)}{role}. Sinograms: {sinogram_source(sources)}.",
+                f"Images: {names}{role}. Sinograms: {sinogram_source(sources)}.",
                 [block, _counts("Their slices.", SLICES, slices)],
                 {"origin": str(origin), "source": "; ".join(sources)},
             )

@@ -125,7 +125,7 @@ def tests(panel: Panel) -> list[Block]:
     if not raw.rows:
         return [raw, *[published_alone(panel.number, panel.anatomy)] * panel.first]
     if not holm.rows:
-        return [panel.with_published(raw), Block(f"With Holm's correction: {holm.caption}")]
+        return [panel.with_published(raw), Block(f"With Holm's correction. {holm.caption}")]
     heads = [
         replace(p, name=name.name) for p, name in zip(holm.columns[1::2], P_VALUES, strict=True)
     ]

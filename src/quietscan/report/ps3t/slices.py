@@ -1,5 +1,6 @@
 """The slice that Figures 4–7 show of each anatomy, as panels and as intensity profiles."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,8 +10,8 @@ from quietscan.evaluation.metrics import BENCHMARK
 from quietscan.report.canvas import INK, MARGIN, Canvas
 from quietscan.report.conventions import INPUT, credits_for
 from quietscan.report.panels import FRAME, Plate
-from quietscan.report.plots import Pen, chart, lines
-from quietscan.report.ps3t.study import Study
+from quietscan.report.plots import COLOURS, Pen, chart, lines
+from quietscan.report.ps3t.study import PROPOSED, Study
 from quietscan.report.results import existing, sources
 from quietscan.report.sheets import Band
 from quietscan.report.table import Row, marked
@@ -24,16 +25,17 @@ LINE_RULE = (
 
 
 def pens(rows: Sequence[Row]) -> list[Pen]:
-    """The input is grey, and the last row, which is the study's own network, is always red."""
-    found = []
-    for index, row in enumerate(rows):
+    """The input is grey and a study's own network red, in every figure."""
+    red = len(COLOURS) - 1
+    free = (index for index in itertools.count() if index % len(COLOURS) != red)
+
+    def pen(row: Row) -> Pen:
         label = marked(row.label, row.marks)
-        place = index - (rows[0].run == INPUT)
         if row.run == INPUT:
-            found.append(Pen(label, "#a0a0a0", width=0.8))
-        else:
-            found.append(Pen.nth(5 if index == len(rows) - 1 else place + (place >= 5), label))
-    return found
+            return Pen(label, "#a0a0a0", width=0.8)
+        return Pen.nth(red if row.run in (PROPOSED, "denomamba-25") else next(free), label)
+
+    return [*map(pen, rows)]
 
 
 def choose_line(reference: np.ndarray, window: tuple[float, float]) -> tuple[int, slice]:
@@ -90,7 +92,10 @@ class Shown:
 
         def draw(canvas: Canvas, top: float) -> None:
             extent, (low, high) = (MARGIN, MARGIN + side, top + side, top), self.window
-            canvas.axes.imshow(reference, "gray", vmin=low, vmax=high, extent=extent, aspect="auto")
+            grey = ((reference - low) / (high - low)).clip(0, 1)
+            canvas.axes.imshow(
+                grey, "gray", vmin=0, vmax=1, extent=extent, aspect="auto", interpolation="none"
+            )
             ends = MARGIN + np.array([columns.start, columns.stop]) * side / reference.shape[1]
             y = top + (row + 0.5) * side / len(reference)
             canvas.axes.plot(ends, [y, y], color=FRAME, linewidth=1)

@@ -31,6 +31,7 @@ LABELS = {
     "no-state-space": "PT (no S³)",
     "mse-only": "PS³T, MSE only",
 }
+_HOW = re.compile(r" \(([^()]+)\)$")
 UNITS = {"patient": ["source", "patient"], "slice": ["source", "patient", "slice"]}
 
 TABLES: dict[Name, str] = {
@@ -59,9 +60,14 @@ def label(run: str) -> str:
     return LABELS.get(run, run)
 
 
+def titles(found: Sequence[str]) -> list[str]:
+    """A manifest's sources, without how their sinograms were made."""
+    return [*dict.fromkeys(_HOW.sub("", source) for source in found)]
+
+
 def sinogram_source(found: Sequence[str]) -> str:
     """How the sinograms were made, which a manifest's `source` says in its last brackets."""
-    kinds = {kind for source in found for kind in re.findall(r"\(([^()]+)\)$", source)}
+    kinds = {kind for source in found for kind in _HOW.findall(source)}
     return " and ".join(sorted(kinds)) or "not recorded"
 
 
@@ -99,15 +105,14 @@ class Study(CTStudy):
         """(seeds, units): the metric's mean for each "patient", or for each "slice"."""
         self.scores(run, anatomy, origin)
         lines = self.result(run).records
-        lines = lines[(lines[["split", "set", "origin"]] == ("test", anatomy, origin)).all(axis=1)]
+        lines = lines[(lines[["split", "set", "origin"]] == ["test", anatomy, origin]).all(axis=1)]
         means = lines.groupby(["seed", *UNITS[unit]])[metric].mean(skipna=False)
         return means.unstack("seed").to_numpy().T
 
     def data(self, anatomy: str, origin: str) -> str:
         """Where the images and their sinograms come from."""
         found = sources(self.scores(INPUT, anatomy, origin))
-        titles = [*dict.fromkeys(re.sub(r" \([^()]+\)$", "", source) for source in found)]
-        sentence = data_sentence(origin, titles, f"Mayo {anatomy}")
+        sentence = data_sentence(origin, titles(found), f"Mayo {anatomy}")
         return f"{sentence} Sinograms: {sinogram_source(found)}."
 
     def missing(self, anatomy: str) -> str:

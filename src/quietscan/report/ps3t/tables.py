@@ -40,7 +40,8 @@ def _scores(study: Study, number: int) -> Content:
         _seeds(study, runs, "the tests take each patient's mean over them, and not their variance"),
         *study.steps_note(runs),
     ]
-    if PROPOSED in runs and (marks := study.row(PROPOSED, []).marks):
+    places = [(anatomy, origin) for origin in study.origins(anatomy)]
+    if PROPOSED in runs and (marks := study.row(PROPOSED, places).marks):
         notes.append(f"PS³T itself is marked: {'; '.join(mark.name for mark in marks)}.")
     text = (
         "One pair is a patient's mean over their slices, in the paper's convention as we read it."
