@@ -147,6 +147,10 @@ def gather(
     return photos
 
 
+def _hashed(image: np.ndarray) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(image).data).digest()
+
+
 class Sieve:
     """Reads photographs, and lets no scene and no image through for a second side of the split."""
 
@@ -156,7 +160,7 @@ class Sieve:
         self.left_out: Counter[str] = Counter()
 
     def _elsewhere(self, key: str | np.ndarray, split: Split) -> bool:
-        name = key if isinstance(key, str) else hashlib.sha256(np.ascontiguousarray(key)).digest()
+        name = key if isinstance(key, str) else _hashed(key)
         return self.sides.setdefault(name, split) != split
 
     def _parts(self, photo: Photo) -> Iterator[tuple[str, np.ndarray]]:

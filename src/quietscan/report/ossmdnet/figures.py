@@ -41,7 +41,7 @@ CREDITS = {
 }
 
 
-def _credit(scored: ScoredSet) -> str:
+def credit(scored: ScoredSet) -> str:
     if scored.kind == "published":
         return f"Image from {scored.title}; terms: {CATALOGUE[scored.name].terms}."
     return CREDITS.get(scored.name, "")
@@ -79,7 +79,7 @@ def build_figure(study: Study, number: int) -> Canvas:
     runs = study.variants() if number == ABLATIONS else study.compared(domain, sigma)
     rows = [study.row(run, [scored]) for run in runs]
     clean = _sample(study, next(iter(study.filters)), scored, ".reference")
-    text, zoom = f"{study.data(domain, [scored])} {_credit(scored)}", choose_detail(clean)
+    text, zoom = f"{study.data(domain, [scored])} {credit(scored)}", choose_detail(clean)
     if number == MAPS:
         task = study.classification()
         images = [("Clean image", _class_map(study, "clean"))]

@@ -171,7 +171,7 @@ class Study(BaseStudy):
         trained = self.trained_on(domain)
         text = f"Trained on {', '.join(dict.fromkeys(map(described, trained)))}"
         if any(kind_of(source) == "stand-in" for source in trained):
-            text += f" (stand-ins for {'DOTA' if domain == 'remote' else 'DIV2K and Flickr2K'})"
+            text += f" (standing in for {'DOTA' if domain == 'remote' else 'DIV2K and Flickr2K'})"
         return f"{text}. Tested on {'; '.join(each.text for each in sets) or 'nothing'}."
 
     def row(self, run: str, sets: Sequence[ScoredSet]) -> Row:
