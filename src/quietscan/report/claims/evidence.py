@@ -6,15 +6,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from quietscan.data.photo_sets import role
 from quietscan.evaluation.confusion import TASK, Classification
 from quietscan.layout import Layout
 from quietscan.report.claims.paper import Panel
 from quietscan.report.claims.rules import Gap
+from quietscan.report.claims.samples import Sample, by_unit
 from quietscan.report.claims.statements import Contrast, Statement
 from quietscan.report.study import BaseStudy
 
@@ -27,18 +28,8 @@ class Unavailable(Exception):
     """Something that a claim needs is not there. The message is the verdict's reason."""
 
 
-def title(source: str) -> str:
-    """A source without the remarks in brackets."""
-    return source.partition(" (")[0]
-
-
-@dataclass(frozen=True)
-class Sample:
-    """A run's `values` (seeds, units) in one panel, and the images that they are of."""
-
-    values: np.ndarray
-    seeds: tuple[int, ...]
-    images: tuple[tuple[str, str, int], ...] = ()  # source, patient, slice
+class NoImages(Unavailable):
+    """Of one origin, which is the less telling reason if the other origin has its own."""
 
 
 @dataclass(frozen=True)
@@ -52,96 +43,89 @@ class Measured:
     units: int
 
 
+def _column(path: Path, name: str) -> set[str]:
+    return set(pd.read_csv(path, dtype=str, usecols=[name])[name]) if path.is_file() else set()
+
+
+def _loss_at(curve: Sequence[dict[str, float]], share: float, points: int) -> float:
+    """The validation error nearest to `share` of the schedule.
+
+    A training that stopped before then kept its best weights, so its lowest error counts.
+    """
+    losses = [point["validation_l1_hu"] for point in curve] or [math.nan]
+    point = max(1, round(share * max(points, len(losses))))
+    return losses[point - 1] if point <= len(losses) else min(losses)
+
+
 class Evidence:
     def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self.study = BaseStudy(layout)
-        self._samples: dict[tuple, Sample] = {}
-        self._manifests: dict[Path, pd.DataFrame | None] = {}
+        self.layout, self.study = layout, BaseStudy(layout)
+        self._samples = functools.cache(lambda run: by_unit(self.study.result(run).records))
         self._facts = functools.cache(self.study.facts)
+        self._column = functools.cache(_column)
 
-    def require(self, run: str) -> None:
-        if run not in {*self.study.runs, *self.study.filters}:
+    def _require(self, run: str) -> None:
+        if run not in self.study.runs and run not in self.study.filters:
             raise Unavailable(f"params.yaml does not list the run {run}")
         if not (self.layout.metrics(run).is_file() and self.layout.records(run).is_file()):
             raise Unavailable(f"the run {run} has not been evaluated")
 
-    def facts(self, run: str, stage: str) -> dict:
+    def facts(self, run: str, stage: str) -> dict[str, Any]:
         return self._facts(run).get(stage, {}) if self.layout.facts(run).is_file() else {}
 
     def manifest(self, run: str, split: str, column: str) -> set[str]:
         """The distinct values in the manifest of what the run was trained or validated on."""
-        path = self.layout.splits / split / f"{self.study.result(run).method.trained_on}.csv"
-        if path not in self._manifests:
-            self._manifests[path] = pd.read_csv(path, dtype=str) if path.is_file() else None
-        lines = self._manifests[path]
-        return set() if lines is None else set(lines[column].unique())
+        name = self.study.result(run).method.trained_on
+        return self._column(self.layout.splits / split / f"{name}.csv", column)
 
-    def records(self, run: str, panel: Panel) -> pd.DataFrame:
-        """The run's records of the panel's set, or of the sets that stand in for it."""
-        self.require(run)
-        found = self.study.result(run).records
-        sets = {*zip(found["set"], found["source"], strict=True)}
-        names = [name for name, source in sets if role(name, source) == panel.set]
-        return found[(found["split"] == panel.split) & found["set"].isin(names)]
+    def scores(self, run: str, panel: Panel, origin: str) -> Sample | None:
+        """Of the panel's set, or of the sets that stand in for it."""
+        return self._samples(run).get((panel.split, panel.set, origin))
 
-    def _scores(self, run: str, panel: Panel, metric: str, origin: str) -> Sample:
-        records = self.records(run, panel)
-        return _by_unit(records[records["origin"] == origin], metric, panel)
-
-    def _task(self, run: str, panel: Panel, metric: str, origin: str) -> Sample:
-        self.require(run)
+    def _task(self, run: str, origin: str) -> Sample | None:
         path = self.layout.task(TASK)
         task = Classification.model_validate_json(path.read_bytes()) if path.is_file() else None
         if not task or run not in task.confusion or task.origin != origin:
-            raise Unavailable(f"no scene that {run} denoised has been classified")
-        value = task.relative(run)[("accuracy", "kappa").index(metric)]
-        return Sample(np.array([[value]]), (0,), ((task.set, task.scene, 0),))
+            return None
+        values = np.reshape(task.relative(run), (2, 1, 1))
+        return Sample({"accuracy": values[0], "kappa": values[1]}, (0,), ((task.set, "", 0),))
 
-    def _training(self, run: str, panel: Panel, read: str) -> Sample:
-        self.require(run)
-        trainings = self.facts(run, "training").get("seeds", {})
-        values: dict[str, float]
+    def _per_training(self, run: str, panel: Panel, read: str) -> dict[str, float]:
+        training = self.facts(run, "training")
+        seeds = training.get("seeds", {})
         if read == "parameters":
-            values = {"0": self.study.result(run).method.parameters}
-        elif read == "seconds":
+            return {"0": self.study.result(run).method.parameters}
+        if read == "seconds":
             seconds = self.facts(run, "evaluation").get("seconds_per_image")
-            values = {"0": seconds} if seconds else {}
-        elif read == "hours":
-            values = {
-                s: each["seconds"] / 3600 for s, each in trainings.items() if "seconds" in each
-            }
-        else:
-            if len(self.manifest(run, "val", "origin")) > 1:
-                raise Unavailable("the validation images mix real and synthetic patients")
-            share = (panel.epoch or 0) / panel.recipe["schedule.epochs"]
-            schedule = self.facts(run, "training").get("parameters", {}).get("schedule", {})
-            values = {
-                seed: _loss_at(each["curve"], share, schedule.get("curve_points", 0))
-                for seed, each in trainings.items()
-            }
-        if not values:
-            raise Unavailable(f"the facts of the run {run} lack this measurement")
-        return Sample(np.array([*values.values()], float)[:, None], tuple(map(int, values)))
+            return {"0": seconds} if seconds else {}
+        if read == "hours":
+            return {seed: own["seconds"] / 3600 for seed, own in seeds.items() if "seconds" in own}
+        if len(self.manifest(run, "val", "origin")) > 1:
+            raise Unavailable("the validation images mix real and synthetic patients")
+        share = (panel.epoch or 0) / panel.recipe["schedule.epochs"]
+        points = training.get("parameters", {}).get("schedule", {}).get("curve_points", 0)
+        return {seed: _loss_at(own["curve"], share, points) for seed, own in seeds.items()}
 
-    def sample(self, statement: Statement, panel: Panel, method: str, origin: str) -> Sample:
-        run, key, read = panel.run_of(method), statement.key, statement.metric.read
-        place = (run, panel.split, panel.set, panel.epoch, key, origin)
-        if place not in self._samples:
-            reader = self._task if read == "task" else self._scores
-            self._samples[place] = (
-                reader(run, panel, key, origin) if origin else self._training(run, panel, read)
-            )
-        return self._samples[place]
+    def _sample(self, statement: Statement, panel: Panel, method: str, origin: str) -> Sample:
+        run, read = panel.run_of(method), statement.metric.read
+        self._require(run)
+        if read in PER_TRAINING:
+            if not (values := self._per_training(run, panel, read)):
+                raise Unavailable(f"the facts of the run {run} lack this measurement")
+            return Sample({statement.key: np.c_[[*values.values()]]}, tuple(map(int, values)))
+        sample = self._task(run, origin) if read == "task" else self.scores(run, panel, origin)
+        if sample is None:
+            raise NoImages(f"there are no images for {panel.title}")
+        return sample
 
     def _gap(self, statement: Statement, contrast: Contrast, origin: str) -> tuple[Gap, set[str]]:
-        metric = statement.metric
+        key, metric = statement.key, statement.metric
 
         def level(panel: Panel, method: str) -> float:
-            return metric.factor * self.sample(statement, panel, method, origin).values.mean()
+            return metric.factor * self._sample(statement, panel, method, origin).values[key].mean()
 
         terms = [
-            (term, self.sample(statement, term.panel, term.method, origin))
+            (term, self._sample(statement, term.panel, term.method, origin))
             for term in statement.terms(contrast, level)
         ]
         seeds = sorted(set.intersection(*(set(sample.seeds) for _, sample in terms)))
@@ -153,23 +137,22 @@ class Evidence:
         for term, sample in terms:
             if images.setdefault(term.panel.title, sample.images) != sample.images:
                 raise Unavailable(f"the runs of {term.panel.title} were scored on different images")
+            values = sample.values[key][[*map(sample.seeds.index, seeds)]]
             # Panels of the same patients, such as two doses, are paired.
-            units = tuple(sorted({(title(s), p) for s, p, _ in sample.images}))
-            values = sample.values[[*map(sample.seeds.index, seeds)]]
-            tables[units] = tables.get(units, 0) + term.weight * metric.factor * values
+            tables[sample.units] = (
+                tables.get(sample.units, 0) + term.weight * metric.factor * values
+            )
             weights[term.panel.run_of(term.method)] += abs(term.weight)
-        sources = {image[0] for each in images.values() for image in each}
+        sources = {source for _, sample in terms for source in sample.sources}
         if not origin:
             return Gap([table.T for table in tables.values()], 0), sources
         assumed = math.hypot(*weights.values()) * (metric.training_sd or math.nan)
-        return Gap([*tables.values()], assumed), sources
+        return Gap([*tables.values()], 0 if statement.claim.kind == "value" else assumed), sources
 
     def _measure(self, statement: Statement, origin: str) -> Measured:
-        gaps, sources = zip(
-            *(self._gap(statement, c, origin) for c in statement.contrasts()), strict=True
-        )
-        shapes = [table.shape for gap in gaps for table in gap.tables]
-        seeds, units = map(min, zip(*shapes, strict=True))
+        found = [self._gap(statement, contrast, origin) for contrast in statement.contrasts()]
+        gaps, sources = zip(*found, strict=True)
+        seeds, units = map(min, zip(*(t.shape for gap in gaps for t in gap.tables), strict=True))
         counts = (seeds, units) if origin else (units, 0)
         return Measured([*gaps], origin, sorted(set().union(*sources)), *counts)
 
@@ -182,25 +165,5 @@ class Evidence:
             except Unavailable as reason:
                 reasons.append(reason)
         if not found:
-            raise reasons[0]
+            raise min(reasons, key=lambda reason: isinstance(reason, NoImages))
         return next((each for each in found if each.units > 1), found[0])
-
-
-def _by_unit(records: pd.DataFrame, metric: str, panel: Panel) -> Sample:
-    if records.empty:
-        raise Unavailable(f"there are no images for {panel.title}")
-    titles = records["source"].map(title)
-    means = records.groupby(["seed", titles, "patient"])[metric].mean(skipna=False)
-    table = means.unstack(["source", "patient"]).sort_index(axis=1)
-    images = sorted({*zip(records["source"], records["patient"], records["slice"], strict=True)})
-    return Sample(table.to_numpy(float), tuple(table.index), tuple(images))
-
-
-def _loss_at(curve: Sequence[dict[str, float]], share: float, points: int) -> float:
-    """The validation error nearest to `share` of the schedule.
-
-    A training that stopped before then kept its best weights, so its lowest error counts.
-    """
-    losses = [point["validation_l1_hu"] for point in curve] or [math.nan]
-    point = max(1, round(share * max(points, len(losses))))
-    return losses[point - 1] if point <= len(losses) else min(losses)

@@ -80,7 +80,7 @@ def _test(statement: Statement, measured: Measured) -> str:
     else:
         interval = f"t interval over {statement.paper.unit}s, widened for one seed"
     if statement.claim.kind == "value":
-        return interval
+        return interval.partition(",")[0]
     each = f", in each of {len(measured.gaps)} comparisons" if len(measured.gaps) > 1 else ""
     return f"paired {interval}; must lie above {_bar(statement)}{each}"
 

@@ -47,7 +47,7 @@ class Panel(Settings):
     split: str = "test"
     set: str
     epoch: int | None = None
-    data: str | None
+    data: str
     remark: str = ""
     units: int = 1
     trained_on: list[str]

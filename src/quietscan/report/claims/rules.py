@@ -81,8 +81,9 @@ def judge(test: Test, alpha: float = ALPHA) -> Ruling:
         index = int(np.nanargmin([each.high for each in found]))
         verdict = CONTRADICTED if found[index].high < test.threshold else INCONCLUSIVE
     else:
-        bounds = [(-math.inf if math.isnan(each.low) else each.low, each.mean) for each in found]
-        index = bounds.index(min(bounds))
+        # The smallest gap, among those that fall short if any does.
+        order = [(each.low > test.threshold, each.mean) for each in found]
+        index = order.index(min(order))
     return Ruling(verdict, index, found[index], alpha)
 
 

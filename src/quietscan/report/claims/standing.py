@@ -6,8 +6,9 @@ from typing import Any
 from quietscan import params
 from quietscan.data.photo_sets import CROPPED
 from quietscan.data.sources.catalogue import CATALOGUE, kind_of
-from quietscan.report.claims.evidence import Evidence, title
+from quietscan.report.claims.evidence import Evidence
 from quietscan.report.claims.paper import Panel, Paper
+from quietscan.report.claims.samples import title
 from quietscan.report.claims.statements import Statement
 
 _DECLARE = "if your own files are that data set, list it under papers_data in params.yaml"
@@ -35,18 +36,17 @@ class Standing:
         return f"{what} {' and '.join(CATALOGUE[name].title for name in names)}{hint}"
 
     def _scored(self, run: str, panel: Panel) -> Iterator[str]:
-        if panel.data is None:
-            return
-        records = self.evidence.records(run, panel)
-        sources = set(records["source"])
-        if any(CROPPED in source for source in sources):
-            yield "the images are cropped"
-        elif not all(self._is(s, panel.data) for s in sources) or {*records["origin"]} != {"real"}:
+        real = self.evidence.scores(run, panel, "real")
+        sources = real.sources if real else set()
+        alone = not self.evidence.scores(run, panel, "synthetic")
+        if not (real and alone and all(self._is(source, panel.data) for source in sources)):
             yield self._other_data("the images scored are not", [panel.data], sources)
+        elif any(CROPPED in source for source in sources):
+            yield "the images are cropped"
         elif not all(panel.remark in source for source in sources):
             yield f"the paper's data are {CATALOGUE[panel.data].title} {panel.remark}, and ours not"
-        elif records["patient"].nunique() < panel.units:
-            yield f"the paper scores {panel.units} {self.paper.unit}s, and we fewer"
+        elif len(real.units) < panel.units:
+            yield f"the paper scores {panel.units} {self.paper.unit}s, and we score fewer"
 
     def _trained(self, run: str, panel: Panel) -> Iterator[str]:
         method, entry = self.evidence.study.result(run).method, self.evidence.study.runs[run]

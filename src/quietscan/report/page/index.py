@@ -1,0 +1,116 @@
+"""The page: claims, checks, and every table and figure, in one file that needs no network."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+from PIL import Image
+
+from quietscan.data.sources.catalogue import kind_of
+from quietscan.layout import Layout
+from quietscan.report.all_studies import CLASSES, open_study
+from quietscan.report.all_tables import build_tables
+from quietscan.report.claims.checks import OUTCOMES, Check
+from quietscan.report.claims.findings import VERDICTS, Finding
+from quietscan.report.formats import markup
+from quietscan.report.page.compare import Slider, write_sliders
+from quietscan.report.results import count, existing
+from quietscan.report.study import Name, stem
+
+ASSETS = Path(__file__).with_name("assets")
+_SPLITS = {"train": "Trained on", "test": "Tested on"}
+
+
+@dataclass(frozen=True)
+class Item:
+    """A table with its `html`, or a figure with its `size` in pixels."""
+
+    stem: str
+    name: str
+    title: str
+    html: str = ""
+    size: tuple[int, int] = (0, 0)
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """One study. `claims` holds the findings of each claim, one for each metric."""
+
+    key: str
+    name: str
+    data: Sequence[str]
+    claims: Sequence[Sequence[Finding]]
+    verdicts: Counter[str]
+    checks: dict[str, list[Check]]
+    sliders: Sequence[Slider]
+    tables: Sequence[Item]
+    figures: Sequence[Item]
+
+
+def _data(layout: Layout) -> list[str]:
+    """A sentence for each split, from its manifests."""
+    sentences = []
+    for split, opening in _SPLITS.items():
+        files = sorted((layout.splits / split).rglob("*.csv"))
+        tables = [pd.read_csv(file, dtype=str, keep_default_na=False) for file in files]
+        parts = []
+        for origin, lines in pd.concat(tables).groupby("origin") if tables else []:
+            unit = "patient" if "anatomy" in lines else "scene"
+            units = count(lines["patient"].nunique(), f"{origin} {unit}")
+            found = sorted(set(lines["source"]))
+            stand_ins = [kind_of(source) == "stand-in" for source in found]
+            role = ", stand-ins" if all(stand_ins) else ", partly stand-ins" * any(stand_ins)
+            parts.append(f"{units}{role}: {', '.join(found)}")
+        sentences.append(f"{opening} {'; and '.join(parts) or 'no recorded images'}.")
+    return sentences
+
+
+def _name(kind: str, name: Name) -> str:
+    return f"{kind} {name}" if isinstance(name, int) else f"Extra {kind.lower()}"
+
+
+def _figure(layout: Layout, name: Name, title: str) -> Item:
+    with Image.open(existing(layout.report / f"{stem('figure', name)}.png")) as image:
+        return Item(stem("figure", name), _name("Figure", name), title, size=image.size)
+
+
+def _chapter(layout: Layout, findings: Sequence[Finding], checks: Sequence[Check]) -> Chapter:
+    study, key = open_study(layout), layout.study
+    own = [finding for finding in findings if finding.study == key]
+    html = {name: Markup(markup.render(table)) for name, table in build_tables(layout).items()}
+    return Chapter(
+        key,
+        study.NAME,
+        _data(layout),
+        [[*group] for _, group in groupby(own, lambda finding: finding.id.partition(".")[0])],
+        Counter(finding.verdict for finding in own),
+        {o: [c for c in checks if (c.study, c.outcome) == (key, o)] for o in OUTCOMES},
+        write_sliders(study),
+        [
+            Item(stem("table", name), _name("Table", name), title, html[stem("table", name)])
+            for name, title in study.TABLES.items()
+        ],
+        [_figure(layout, name, title) for name, title in study.FIGURES.items()],
+    )
+
+
+def write_page(layout: Layout, findings: Sequence[Finding], checks: Sequence[Check]) -> None:
+    """Write index.html and the sliders' images, beside the studies' tables and figures."""
+    templates = Environment(
+        loader=FileSystemLoader(ASSETS),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    chapters = [_chapter(layout.of(study), findings, checks) for study in CLASSES]
+    page = templates.get_template("page.html").render(
+        scale=layout.scale, chapters=chapters, verdicts=VERDICTS, outcomes=OUTCOMES
+    )
+    (layout.reports / "index.html").write_text(page, encoding="utf-8", newline="\n")

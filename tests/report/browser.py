@@ -1,0 +1,81 @@
+"""The page in headless Chromium, with the network off."""
+
+import json
+from pathlib import Path
+
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
+
+CHROMIUM, DRIVER = Path("/usr/bin/chromium"), Path("/usr/bin/chromedriver")
+PHONE = {"width": 375, "height": 740, "deviceScaleFactor": 1, "mobile": False}
+_OPEN_ALL = "for (const each of document.querySelectorAll('details')) each.open = true"
+_BROKEN_IMAGES = """
+return Promise.all([...document.images].map((i) => i.decode().then(() => [], () => [i.src])))
+    .then((found) => found.flat())"""
+# Only a table's own box may scroll sideways.
+_TOO_WIDE = """
+const width = document.documentElement.clientWidth;
+return [...document.querySelectorAll('body, body *:not(.scroll *, option)')]
+    .filter((e) => e.getBoundingClientRect().right > width + 0.5
+        || (e.matches('body, .cards li') && e.scrollWidth > e.clientWidth))
+    .map((e) => e.outerHTML.slice(0, 80))"""
+
+
+def chromium():
+    """With both paths given, Selenium downloads nothing."""
+    options = webdriver.ChromeOptions()
+    options.binary_location = str(CHROMIUM)
+    for argument in (
+        "--headless",
+        "--no-sandbox",  # Chromium's sandbox cannot start as root, as CI runs
+        "--disable-dev-shm-usage",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+    ):
+        options.add_argument(argument)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    return webdriver.Chrome(options, webdriver.ChromeService(str(DRIVER)))
+
+
+def _check_slider(browser, figure):
+    left, right = figure.find_elements(By.TAG_NAME, "img")
+    stage, slider = (figure.find_element(By.CSS_SELECTOR, name) for name in (".stage", "input"))
+
+    def split():
+        return float(right.value_of_css_property("clip-path").split()[-1].rstrip("%)"))
+
+    assert split() == 50
+    slider.send_keys(Keys.ARROW_RIGHT * 3)
+    assert split() == 53
+    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", stage)
+    drag = ActionChains(browser, 0).click_and_hold(stage)
+    drag.move_by_offset(-round(stage.size["width"] / 4), 0).release().perform()
+    assert abs(split() - 25) <= 1
+    assert float(slider.get_property("value")) == split()
+    Select(figure.find_element(By.TAG_NAME, "select")).select_by_visible_text("Reference")
+    assert left.get_attribute("alt") == "Reference"
+    assert left.get_attribute("src").endswith("-0.png")
+
+
+def check_in_browser(path):
+    with chromium() as browser:
+        browser.set_network_conditions(offline=True, latency=0, throughput=0)
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", PHONE)
+        browser.get("data:,")
+        browser.get_log("performance")  # forgets the browser's own first page
+        browser.get(path.as_uri())
+        assert browser.execute_script("return [navigator.onLine, innerWidth]") == [False, 375]
+        browser.execute_script(_OPEN_ALL)
+        assert browser.execute_script(_TOO_WIDE) == []
+        for study in ("denomamba", "ps3t", "ossmdnet"):
+            _check_slider(browser, browser.find_element(By.CSS_SELECTOR, f"#{study} .compare"))
+        assert browser.execute_script(_BROKEN_IMAGES) == []
+        assert browser.get_log("browser") == []
+        events = [json.loads(e["message"])["message"] for e in browser.get_log("performance")]
+        sent = [e["params"] for e in events if e["method"] == "Network.requestWillBeSent"]
+        schemes = {each["request"]["url"].partition(":")[0] for each in sent}
+        assert "file" in schemes and schemes <= {"file", "data"}

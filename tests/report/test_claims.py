@@ -1,0 +1,251 @@
+import csv
+import io
+import json
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from scipy.stats import ttest_1samp
+
+from quietscan.data.projecting import FROM_IMAGES, FROM_SCANNER
+from quietscan.data.sources.catalogue import CATALOGUE, REAL_LOW_DOSE
+from quietscan.errors import QuietscanError
+from quietscan.layout import Layout
+from quietscan.report.claims.files import as_csv, claims_csv
+from quietscan.report.claims.paper import Paper
+from quietscan.report.claims.statements import statements
+from quietscan.report.study import BaseStudy
+from quietscan.studies import STUDIES
+from quietscan.training.settings import read_recipe
+from tests.report.claimed import ROOT, as_published, edit_params, edit_records, judged, lay_out
+
+SEEDS = (0, 1, 2, 3, 4)
+BEST = "best-25.psnr"
+
+
+@pytest.fixture(autouse=True)
+def _project(_in_an_empty_folder):
+    lay_out()
+
+
+@pytest.fixture
+def table1():
+    """DenoMamba's Table 1 alone, with one seed."""
+    return as_published("denomamba", only="same/25")
+
+
+def edit_json(path, change):
+    content = json.loads(path.read_text())
+    change(content)
+    path.write_text(json.dumps(content))
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_the_paper_scale_of_params_is_what_the_claims_ask_for(study):
+    paper, listing = Paper.read(study), BaseStudy(Layout("paper", study=study))
+    ids = [statement.id for statement in statements(paper)]
+    assert len(set(ids)) == len(ids)
+    asked = {
+        (panel.run_of(method), tuple(panel.recipe.items()))
+        for claim in paper.claims
+        for panel in paper.matching(claim.panels + claim.minus)
+        for method in (claim.of, *claim.over)
+    }
+    for run, recipe in asked:
+        if run not in listing.filters:
+            assert bool(listing.runs[run].get("network")) == (run in paper.variants), run
+            ours = read_recipe(run, "paper", study)
+            flat = {"sigma": ours.sigma} | {f"schedule.{k}": v for k, v in ours.schedule}
+            assert dict(recipe).items() <= flat.items(), run
+    for panel in paper.panels.values():
+        assert {panel.data, *panel.trained_on} <= CATALOGUE.keys()
+        assert panel.remark in ("", FROM_SCANNER.strip(), REAL_LOW_DOSE.strip())
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_a_stated_figure_is_in_the_papers_text_or_follows_from_its_tables(study):
+    path = ROOT.parent / "shared" / "papers" / f"{study}.txt"
+    if not path.is_file():
+        pytest.skip("the paper's text is not beside the project")
+    prose = "\n".join(line for line in path.read_text("utf-8").splitlines() if "\t" not in line)
+    for each in statements(Paper.read(study)):
+        if each.stated and not re.search(rf"(?<![\d.]){re.escape(each.stated)}(?!\.?\d)", prose):
+            if each.key == "seconds" and study == "ps3t":
+                assert f"{1000 * float(each.stated):g} ms" in prose
+            else:
+                assert each.from_tables()[0][0] == pytest.approx(float(each.stated)), each.id
+
+
+@pytest.mark.parametrize(
+    ("study", "contradicted"),
+    [
+        ("denomamba", {"piglet-prefers-25.rmse", "shift-direction.psnr"}),
+        ("ps3t", set()),
+        (
+            "ossmdnet",
+            {"best-natural-50.ssim", "best-remote-25.ssim", "no-channel-attention.psnr"},
+        ),
+    ],
+)
+def test_results_that_equal_the_tables_get_the_verdicts_that_the_tables_imply(study, contradicted):
+    found = judged(as_published(study, SEEDS))
+    by_verdict = {
+        f.verdict: {i for i in found if found[i].verdict == f.verdict} for f in found.values()
+    }
+    assert by_verdict.get("contradicted", set()) == contradicted
+    ties = {"best-natural-25.psnr", "best-natural-50.psnr"} if study == "ossmdnet" else set()
+    assert by_verdict.get("inconclusive", set()) == ties
+    never = {
+        each.id
+        for each in statements(Paper.read(study))
+        if each.claim.untestable or (each.stated and each.metric.unscaled)
+    }
+    assert by_verdict["not testable"] == never
+    for finding in found.values():
+        if finding.ours and finding.from_tables:
+            digit = 10.0 ** -len(finding.ours.partition(".")[2])
+            assert float(finding.ours) == pytest.approx(float(finding.from_tables), abs=2 * digit)
+
+
+def test_one_seed_supports_a_decibel_and_says_what_a_small_claim_needs():
+    found = judged(as_published("ossmdnet", only="natural/cbsd68"))
+    small = found["cbsd68-25-mambair.psnr"]
+    assert (small.verdict, small.ours, small.seeds) == ("inconclusive", "0.040", "1")
+    assert "repeats" in small.reason
+    assert judged(as_published("denomamba", only="same/25"))[BEST].verdict == "supported"
+
+
+def test_the_patient_is_the_unit():
+    layout = as_published("denomamba", SEEDS, "demo", only="table6")
+    gains = [0.1 * unit - 0.3 for unit in range(15)]
+
+    def worsen(lines):
+        lines["psnr"] += 0.31 - lines["patient"].map(lambda patient: gains[int(patient)])
+        many = [lines[lines["patient"] == "014"].assign(slice=k) for k in range(1, 40)]
+        return pd.concat([lines, *many])
+
+    edit_records(layout, "no-spatial", worsen)
+    edit_records(
+        layout, "ablation-full", lambda lines: worsen(lines.copy()).assign(psnr=lines["psnr"])
+    )
+    finding = judged(layout)["no-spatial.psnr"]
+    expected = (0.4, *ttest_1samp(gains, 0).confidence_interval())
+    assert [*map(float, (finding.ours, finding.low, finding.high))] == pytest.approx(
+        expected, abs=2e-3
+    )
+    assert finding.units == "15"
+
+
+@pytest.mark.parametrize("scale", ["smoke", "demo"])
+def test_a_run_below_paper_scale_shows_ours_and_never_judges(scale):
+    found = judged(as_published("denomamba", scale=scale, only="same/25"))
+    assert {finding.verdict for finding in found.values()} == {"not testable"}
+    assert (found[BEST].ours, found[BEST].data) == ("0.960", "real: AAPM 2016")
+    assert scale in found[BEST].reason
+
+
+def _sources(layout, source, **more):
+    for path in layout.records("any").parent.glob("*.csv"):
+        edit_records(layout, path.stem, lambda lines: lines.assign(source=source, **more))
+
+
+def _trained_on(layout, source):
+    (layout.splits / "train/main-25.csv").write_text(f"source\n{source}\n")
+
+
+FAULTS = {
+    "not at the paper's size": [
+        lambda at: edit_json(at.metrics("wgan-25"), lambda m: m.update(paper_size=False)),
+        lambda _: edit_params(lambda p: p["runs"]["wgan-25"].update(network={"width": 4})),
+    ],
+    "images scored are not AAPM 2016": [
+        lambda at: _sources(at, "LIDC-IDRI-0001"),
+        lambda at: _sources(at, "Piglet"),
+        lambda at: _sources(at, "own scans"),
+        lambda at: _sources(at, "AAPM 2016", origin="synthetic"),
+    ],
+    "training images are not AAPM 2016": [
+        lambda at: _trained_on(at, "AAPM 2016\nphantoms"),
+        lambda at: shutil.rmtree(at.splits),
+    ],
+    "schedule.epochs is not the paper's 100": [
+        lambda at: edit_json(
+            at.facts("n2n-25"), lambda f: f["training"]["parameters"]["schedule"].update(epochs=1)
+        )
+    ],
+    "dose is not the paper's": [
+        lambda _: edit_params(lambda p: p["sets"]["main-25"].update(dose=0.5))
+    ],
+    "does not list the run wgan-25": [lambda _: edit_params(lambda p: p["runs"].pop("wgan-25"))],
+    "wgan-25 has not been evaluated": [lambda at: at.records("wgan-25").unlink()],
+    "no images for table 1": [lambda at: edit_records(at, "wgan-25", lambda lines: lines[:0])],
+    "different images": [lambda at: edit_records(at, "wgan-25", lambda lines: lines[1:])],
+    "no seed in common": [lambda at: edit_records(at, "wgan-25", lambda x: x.assign(seed=7))],
+}
+
+
+@pytest.mark.parametrize(("reason", "fault"), [(r, f) for r in FAULTS for f in FAULTS[r]])
+def test_an_experiment_that_is_not_the_papers_is_not_testable(table1, reason, fault):
+    fault(table1)
+    finding = judged(table1)[BEST]
+    assert finding.verdict == "not testable"
+    assert reason.lower() in finding.reason.lower()
+
+
+def test_own_scans_judge_once_they_are_declared_the_papers(table1):
+    _sources(table1, "own scans")
+    _trained_on(table1, "own scans")
+    assert "papers_data" in judged(table1)[BEST].reason
+    edit_params(lambda p: p.update(papers_data=["aapm"]))
+    assert judged(table1)[BEST].verdict == "supported"
+
+
+def test_sinograms_made_from_images_and_too_few_patients_do_not_judge_ps3t():
+    layout = as_published("ps3t", only="main/abdomen")
+    for run in ("drl", "sadiff", "gedformer", "ps3t"):
+        edit_records(layout, run, lambda lines: lines[1:])
+    assert "15 patients" in judged(layout)["best-abdomen.psnr"].reason
+    _sources(layout, "Mayo LDCT abdomen" + FROM_IMAGES)
+    assert "scanner's projections" in judged(layout)["best-abdomen.psnr"].reason
+
+
+def test_real_and_synthetic_patients_are_never_pooled():
+    layout = as_published("denomamba", scale="demo", only="table6")
+    for real, data, ours in ((5, "real", "0.310"), (1, "synthetic", "9.310")):
+        as_published("denomamba", scale="demo", only="table6")
+        for run, gain in (("ablation-full", 9), ("no-spatial", 0)):
+            lines = pd.read_csv(layout.records(run))
+            lines.loc[real:, "origin"] = "synthetic"
+            lines.loc[real:, "psnr"] += gain
+            lines.to_csv(layout.records(run), index=False)
+        finding = judged(layout)["no-spatial.psnr"]
+        assert (finding.data.partition(":")[0], finding.ours) == (data, ours)
+
+
+def test_the_csv_comes_from_tracked_files_and_keeps_names_as_text(table1):
+    _sources(table1, "=1+1")
+    text = claims_csv(table1)
+    for run in BaseStudy(table1).runs:
+        if table1.facts(run).is_file():
+            table1.provenance(run).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(table1.facts(run), table1.provenance(run))
+    assert claims_csv(replace(table1, archived=True)) == text
+    lines = {line["id"]: line for line in csv.DictReader(io.StringIO(text))}
+    assert lines[BEST]["data"] == "real: =1+1"
+    assert float(lines["shift-direction.psnr"]["published"]) < 0
+    awkward = replace(judged(table1)[BEST], compared="=1+1", reason='a_b%, "<b>x</b>"', low="-1")
+    (line,) = csv.DictReader(io.StringIO(as_csv([awkward])))
+    assert (line["compared"], line["reason"], line["low"]) == ("'=1+1", awkward.reason, "-1")
+
+
+def test_a_missing_or_mistyped_claims_file_is_named():
+    path = Path("data/published/ps3t/claims.yaml")
+    path.write_text(path.read_text("utf-8").replace("minus:", "minsu:"), "utf-8")
+    with pytest.raises(QuietscanError, match="minsu"):
+        Paper.read("ps3t")
+    path.unlink()
+    with pytest.raises(QuietscanError, match=r"claims\.yaml is missing"):
+        Paper.read("ps3t")
