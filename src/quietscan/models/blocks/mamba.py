@@ -77,8 +77,10 @@ class CrossScan(nn.Module):
             zip(*(weight.chunk(count) for weight in weights), strict=True)
         ):
             (low, B, C), (reverse, by_column) = parts[3 * k : 3 * k + 3], self.orders[k]
+            # So thin a weight gets its gradient several times faster when it is stored transposed.
+            delta = low @ dt_weight.T.contiguous()
             yield selective_scan(
-                *(u, F.linear(low, dt_weight).mT, A, B.mT, C.mT, D, None, bias),
+                *(u, delta.mT, A, B.mT, C.mT, D, None, bias),
                 delta_softplus=True,
                 reverse=reverse,
                 columns=x.shape[3] if by_column else 1,
