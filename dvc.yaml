@@ -281,7 +281,6 @@ stages:
     cmd: python stages/quality.py
     params:
       - seed
-      - repeats
       - scales.${scale}.threads
       - scales.${scale}.device
       - scales.${scale}.backend
@@ -350,6 +349,7 @@ stages:
       - data/${scale}/scored/ps3t
       - data/${scale}/scored/denomamba/test/main-25
       - ${results}/${scale}/metrics/ps3t/tasks/quality.json
+      - ${results}/${scale}/splits/ps3t
       - data/${scale}/code/figures.json
     outs:
       - ${results}/${scale}/ps3t/figure4.png: {cache: false}

@@ -406,7 +406,7 @@ scales:
       denomamba_released: {network: {checkpoint: true}}
     ps3t:
       sinograms: {size: 512, views: 1152, detectors: 768}
-      quality: {scans: 100}
+      quality: {scans: 50}
       seed_offset: 42
       training: {epochs: 50, batch: 8, learning_rate: 0.0001, betas: [0.9, 0.999], mixed_precision: true, curve_points: 50, validate_whole: true, validation_images: 96, patience: 10, checkpoint_every: 1000}
       budgets: {full: {}}

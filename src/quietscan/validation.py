@@ -108,7 +108,7 @@ def _check(p: Params) -> None:
     for name in p.datasets:
         _require("datasets", name, PHOTOS)
     for name in p.papers_data:
-        _require("papers_data", name, [*p.scans, *p.datasets])
+        _require("papers_data", name, CATALOGUE)
     for domain, members in p.ossmdnet.photos.items():
         for name in members:
             _require(f"ossmdnet.photos.{domain}", name, PHOTOS)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from dvc.repo import Repo
 
+from tests.graph.papers import PAPERS, files_of
 from tests.workspace import copy_project, run, set_params
 
 pytestmark = pytest.mark.slow
@@ -39,6 +40,10 @@ def kinds(stages):
     return {stage.partition("@")[0] for stage in stages}
 
 
+def within(key, sections):
+    return any(f"{key}.".startswith(f"{section}.") for section in sections)
+
+
 def contents(project, pattern):
     return {f.relative_to(project): f.read_bytes() for f in project.glob(pattern)}
 
@@ -48,15 +53,15 @@ def append(file, text="\n# edited\n"):
 
 
 def test_every_table_and_figure_is_made_and_then_nothing_is_left_to_do(project):
-    tables = {f"table{n}.{end}" for n in range(1, 8) for end in ("csv", "md", "tex")}
-    figures = {f"figure{n}.{end}" for n in range(1, 6) for end in ("png", "pdf")}
-    assert {f.name for f in (project / REPORTS / "denomamba").iterdir()} == tables | figures
+    for study in PAPERS:
+        assert {f.name for f in (project / REPORTS / study).iterdir()} == files_of(study)
+    assert "passed" in run(project, "quietscan", "audit").stdout
     assert repro(project) == set()
     assert not list(project.glob(".work/checkpoints/**/*.*"))
     for name, backends in (("denomamba-25", ["numba"]), ("redcnn-25", [])):
         facts = json.loads((project / REPORTS / f"provenance/denomamba/{name}.json").read_text())
         assert facts["training"]["scan_backends"] == backends
-        assert facts["training"]["weights"] == facts["evaluation"]["weights"]
+        assert facts["training"]["seeds"]["0"]["weights"] == facts["evaluation"]["weights"]["0"]
 
 
 def test_stages_depend_on_the_code_and_parameters_that_they_use(finished):
@@ -66,23 +71,32 @@ def test_stages_depend_on_the_code_and_parameters_that_they_use(finished):
         paths = [Path(dep.fs_path) for dep in stage.deps if not hasattr(dep, "params")]
         for traced in [p for p in paths if p.is_relative_to(finished / "data/smoke/code")]:
             paths += [finished / "src" / name for name in json.loads(traced.read_text())]
-        assert finished / stage.cmd.split()[1] in paths or finished / "stages" in paths
+        for job in [p for p in paths if p.is_relative_to(finished / "data/smoke/jobs")]:
+            paths += [finished / "src" / name for name in json.loads(job.read_text())["code"]]
+        script = stage.cmd.split()[1]
+        assert {finished / script, finished / "src" / script, finished / "stages"} & set(paths)
         for file in map(Path, used["files"]):
             blank = len(ast.parse(file.read_bytes()).body) <= 1
             assert blank or any(map(file.is_relative_to, paths)), (stage.name, file)
         if finished / "params.yaml" not in paths:
-            listed = {"sets", "filters", "runs"} if finished / "data/listing.json" in paths else ()
-            read = {key for key in used["keys"] if key.split(".")[0] not in listed}
-            assert read == {key for dep in stage.params for key in dep.params}, stage.name
+            listing = finished / "data/listing.json"
+            listed = json.loads(listing.read_text()) if listing in paths else ()
+            declared = {key for dep in stage.params for key in dep.params}
+            unused = {key for key in declared if not any(within(k, [key]) for k in used["keys"])}
+            # The scale and the results' folder are in every path that they bear on.
+            known = [*declared, *listed, "scale", "results"]
+            missing = {key for key in used["keys"] if not within(key, known)}
+            assert (missing, unused) == (set(), set()), stage.name
 
 
 def test_an_edit_repeats_only_what_it_touches(project):
     source = project / "src" / "quietscan"
     append(source / "report" / "panels.py")
-    assert kinds(repro(project)) == {"validate", "download-perceptual", "trace", "figures"}
+    drawing = {"figures", "figures-ps3t", "figures-ossmdnet"}
+    assert kinds(repro(project)) == {"validate", "download-perceptual", "trace", *drawing}
     append(source / "models" / "edcnn.py")
     append(source / "training" / "objectives" / "dugan.py")
-    trained = {stage for stage in repro(project) if stage.startswith("train@")}
+    trained = {stage for stage in repro(project) if stage.startswith("train")}
     assert trained == {f"train@{m}-{dose}" for m in ("edcnn", "dugan") for dose in (25, 10)}
 
 
@@ -95,7 +109,7 @@ def test_a_misspelt_key_stops_the_graph_before_any_work(project):
 
 
 def test_going_back_to_a_parameter_or_a_scale_trains_nothing(project):
-    target, before = "evaluate@redcnn-25", contents(project, f"{REPORTS}/metrics/*/*")
+    target, before = "evaluate@redcnn-25", contents(project, f"{REPORTS}/metrics/**/*.*")
     original = (project / "params.yaml").read_text()
     smoke = Repo(str(project)).params.show()[""]["data"]["params.yaml"]["data"]["scales"]["smoke"]
     as_demo = json.loads(json.dumps(smoke).replace("data/smoke", "data/demo"))
@@ -103,8 +117,34 @@ def test_going_back_to_a_parameter_or_a_scale_trains_nothing(project):
         set_params(project, **change)
         assert "train@redcnn-25" in repro(project, target)
         (project / "params.yaml").write_text(original)
-        assert kinds(repro(project)) <= {"validate", "provenance"}
-        assert contents(project, f"{REPORTS}/metrics/*/*") == before
+        assert kinds(repro(project)) <= {"validate", "trace"}
+        assert contents(project, f"{REPORTS}/metrics/**/*.*") == before
+
+
+def test_scoring_again_finds_a_forgery_that_agrees_with_itself(project):
+    command = "quietscan", "audit", "--study", "ps3t", "--rescore", "99"
+    run(project, *command)
+    records = project / REPORTS / "metrics/ps3t/drl.csv"
+    shutil.copy(records.with_stem("gedformer"), records)
+    said = run(project, *command, check=False).stdout
+    assert re.search(r"drl.csv:\d+: psnr is [\d.]+, but the weights give", said)
+
+
+def test_further_seeds_leave_the_first_as_it_was(project):
+    run_folder, records = (
+        project / "runs/smoke/denomamba/redcnn-25",
+        f"{REPORTS}/metrics/*/redcnn-25.csv",
+    )
+    weights, (before,) = (
+        (run_folder / "weights.safetensors").read_bytes(),
+        contents(project, records).values(),
+    )
+    set_params(project, repeats=2)
+    repro(project, "evaluate@redcnn-25")
+    assert (run_folder / "weights.safetensors").read_bytes() == weights
+    assert (run_folder / "repeat-1/weights.safetensors").read_bytes() != weights
+    (after,) = contents(project, records).values()
+    assert after.startswith(before) and after.count(b"\n1,") == before.count(b"\n0,")
 
 
 def test_a_clone_pulls_results_and_diffs_metrics_without_training(project, tmp_path):
@@ -132,7 +172,7 @@ def test_a_clone_pulls_results_and_diffs_metrics_without_training(project, tmp_p
 def test_snakemake_makes_the_same_bytes_and_neither_engine_repeats_the_other(project, tmp_path):
     other = copy_project(tmp_path / "other")
     run(other, "snakemake", "-c2")
-    for pattern in (f"{REPORTS}/metrics/*/*", "runs/**/curve.csv", "runs/**/*.safetensors"):
+    for pattern in (f"{REPORTS}/metrics/**/*.*", "runs/**/curve.csv", "runs/**/*.safetensors"):
         assert contents(other, pattern) == contents(project, pattern) != {}
     assert repro(other) == set()
     assert "Nothing to be done" in run(project, "snakemake", "-c2").stdout

@@ -20,6 +20,15 @@ def wrapped(text: str, width: float) -> list[str]:
     return textwrap.wrap(text, int((width - 2 * MARGIN) * 72 / (0.55 * NOTE_SIZE)))
 
 
+def _in_palette(pixels: np.ndarray) -> Image.Image:
+    """128 greys and 128 tints, which halves the file. A grey pixel never takes on a tint."""
+    grey = (pixels == pixels[..., :1]).all(axis=-1)
+    tints = Image.fromarray(pixels * ~grey[..., None]).quantize(128, Image.Quantize.MAXCOVERAGE)
+    image = Image.fromarray(np.where(grey, pixels[..., 0] // 2, np.asarray(tints) + 128))
+    image.putpalette([*np.arange(1, 256, 2).repeat(3).tolist(), *(tints.getpalette() or [])[:384]])
+    return image
+
+
 class Canvas:
     """A drawing area of `width` × `height`, with a caption of small print below it.
 
@@ -60,9 +69,7 @@ class Canvas:
         raster = FigureCanvasAgg(self.figure)
         raster.draw()
         pixels = np.asarray(raster.buffer_rgba())[..., :3]
-        image = Image.fromarray(pixels)
-        if not self.true_colour:  # greys and a few tints fit a palette, which halves the file
-            image = image.quantize(256, Image.Quantize.MAXCOVERAGE)
+        image = Image.fromarray(pixels) if self.true_colour else _in_palette(pixels)
         image.save(stem.with_suffix(".png"), dpi=(DPI, DPI))
         undated = dict.fromkeys(("CreationDate", "Creator", "Producer"))
         self.figure.savefig(stem.with_suffix(".pdf"), dpi=DPI, metadata=undated)

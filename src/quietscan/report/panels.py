@@ -56,9 +56,9 @@ def _panel(canvas: Canvas, plate: Plate, label: str, image: np.ndarray, x: float
     top, below = y + LABEL, y + LABEL + plate.image_height + GAP
     low, high = plate.window
     grey = ((image - low) / (high - low)).clip(0, 1)
-    # "none" embeds the zoom-in's own pixels in a PDF; "auto" bounds the size of the whole image.
+    # "none" embeds an image's own pixels in a PDF; "auto" bounds the size of a large one.
     for part, start, height, interpolation in (
-        (grey, top, plate.image_height, "auto"),
+        (grey, top, plate.image_height, "none" if image.shape[1] < 256 else "auto"),
         (plate.zoom.crop(grey), below, SIDE, "none"),
     ):
         extent = (x, x + SIDE, start + height, start)

@@ -29,8 +29,8 @@ class Band:
         return self.text_height + (self.tall + AXIS + key_height(self.pens) if self.draw else 0)
 
 
-def draw_bands(bands: Sequence[Band], caption: str, true_colour: bool = False) -> Canvas:
-    canvas = Canvas(WIDTH, MARGIN + sum(band.height for band in bands), caption, true_colour)
+def draw_bands(bands: Sequence[Band], caption: str) -> Canvas:
+    canvas = Canvas(WIDTH, MARGIN + sum(band.height for band in bands), caption)
     y = MARGIN
     for band in bands:
         canvas.text(MARGIN, y, band.heading, 10, ha="left", va="top", weight="bold")

@@ -11,9 +11,9 @@ if sys.orig_argv[1:] and sys.orig_argv[1].startswith("stages/"):
 
     keys, plain = set(), params.read
 
-    def read(key, kind):
+    def read(key, *others):
         keys.add(key)
-        return plain(key, kind)
+        return plain(key, *others)
 
     @atexit.register
     def report():

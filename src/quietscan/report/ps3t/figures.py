@@ -36,7 +36,7 @@ def _slices(study: Study, number: int) -> Canvas:
     caption = _caption(study, ["Each slice is chosen by position alone.", rule, *steps], rows)
     if number % 2:
         # A palette that must also hold the lines' colours would tint the slices.
-        return draw_bands([each.band() for each in shown], caption, true_colour=True)
+        return draw_bands([each.band() for each in shown], caption)
     return draw_plates([each.plate() for each in shown], caption)
 
 
