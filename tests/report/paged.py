@@ -27,6 +27,8 @@ def write_project():
     project.add("input", 0, model="input", data=None)
     for run in ("redcnn-25", "n2n-25", "edcnn-25", "denomamba-25", TAG, FORMULA, PERCENT):
         project.add(run, len(run) / 4)
+    listed = {"denomamba": project.params, "ps3t": project.params["ps3t"]}
+    project.quality({s: dict.fromkeys(["input", *own["runs"]], 2) for s, own in listed.items()})
     layout = project.layout
     (layout.splits / "test").mkdir(parents=True)
     shutil.copy(layout.records("input"), layout.splits / "test" / f"{PERCENT}.csv")

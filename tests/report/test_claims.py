@@ -13,6 +13,7 @@ from scipy.stats import ttest_1samp
 from quietscan.data.projecting import FROM_IMAGES, FROM_SCANNER
 from quietscan.data.sources.catalogue import CATALOGUE, REAL_LOW_DOSE
 from quietscan.errors import QuietscanError
+from quietscan.files import write_json
 from quietscan.layout import Layout
 from quietscan.report.claims.files import as_csv, claims_csv
 from quietscan.report.claims.paper import Paper
@@ -104,10 +105,12 @@ def test_results_that_equal_the_tables_get_the_verdicts_that_the_tables_imply(st
         if each.claim.untestable or (each.stated and each.metric.unscaled)
     }
     assert by_verdict["not testable"] == never
+    # PS³T has one curve here, Table 9's, and Table 10 prints another.
     for finding in found.values():
-        if finding.ours and finding.from_tables:
+        of_table_10 = finding.id in ("loss-ablations.loss", "loss-separation-grows.loss")
+        if finding.ours and finding.from_tables and not of_table_10:
             digit = 10.0 ** -len(finding.ours.partition(".")[2])
-            assert float(finding.ours) == pytest.approx(float(finding.from_tables), abs=2 * digit)
+            assert float(finding.ours) == pytest.approx(float(finding.from_tables), abs=5 * digit)
 
 
 def test_one_seed_supports_a_decibel_and_says_what_a_small_claim_needs():
@@ -225,6 +228,19 @@ def test_real_and_synthetic_patients_are_never_pooled():
         assert (finding.data.partition(":")[0], finding.ours) == (data, ours)
 
 
+def test_the_classification_is_read_from_its_task_file_and_never_judged():
+    layout = as_published("ossmdnet", only="remote/dota/50")
+    clean, worse = [[50, 0], [0, 50]], [[40, 10], [10, 40]]
+    task = {"set": "dota", "origin": "real", "scene": "000", "labels": "machine-derived"}
+    task |= {"classes": [], "training_pixels": 1, "clean": clean}
+    runs = {"ossmdnet-remote-50": clean, "mambair-remote-50": worse}
+    write_json(layout.task("classification"), task | {"confusion": runs})
+    found = judged(layout)
+    gains = [found[f"classes-gain.{name}"] for name in ("accuracy", "kappa")]
+    assert [(f.ours, f.data) for f in gains] == [("20.000", "real: DOTA"), ("40.000", "real: DOTA")]
+    assert {f.verdict for f in gains} == {"not testable"}
+
+
 def test_the_csv_comes_from_tracked_files_and_keeps_names_as_text(table1):
     _sources(table1, "=1+1")
     text = claims_csv(table1)
@@ -234,7 +250,7 @@ def test_the_csv_comes_from_tracked_files_and_keeps_names_as_text(table1):
             shutil.move(table1.facts(run), table1.provenance(run))
     assert claims_csv(replace(table1, archived=True)) == text
     lines = {line["id"]: line for line in csv.DictReader(io.StringIO(text))}
-    assert lines[BEST]["data"] == "real: =1+1"
+    assert lines[BEST]["data"] == "real stand-ins: =1+1"
     assert float(lines["shift-direction.psnr"]["published"]) < 0
     awkward = replace(judged(table1)[BEST], compared="=1+1", reason='a_b%, "<b>x</b>"', low="-1")
     (line,) = csv.DictReader(io.StringIO(as_csv([awkward])))

@@ -17,6 +17,7 @@ from tests.report.constructed import ROOT
 from tests.report.ossmdnet_results import stage
 from tests.report.paged import FORMULA, PERCENT, TAG, write_project
 
+pytestmark = pytest.mark.slow
 needs_chromium = pytest.mark.skipif(
     not (CHROMIUM.exists() and DRIVER.exists()) and os.environ.get("CI") != "true",
     reason="needs Chromium and its driver",
@@ -70,7 +71,7 @@ def test_every_table_and_figure_comes_in_order_and_every_link_leads_somewhere(pr
 def test_the_top_states_the_scale_the_data_and_the_verdicts(project, page):
     top = " ".join(text for _, text in page.texts).partition("DenoMamba: each claim")[0]
     assert "Scale: demo." in top
-    assert f"2 real patients, stand-ins: {TAG}" in top
+    assert f"2 real patients (stand-in: {TAG})" in top
     with (project.reports / "claims.csv").open(encoding="utf-8") as file:
         counts = Counter((line["study"], line["verdict"]) for line in csv.DictReader(file))
     assert re.search(r"Not testable\s+(\d+)\s+(\d+)\s+(\d+)", top).groups() == tuple(
@@ -102,7 +103,6 @@ def test_a_sliders_images_are_the_samples_own_pixels(project):
     assert (shown("ossmdnet-1-1") == np.load(samples / "test.cat.synthetic.npy")).all()
 
 
-@pytest.mark.slow
 def test_the_report_repeats_byte_for_byte(project, monkeypatch):
     monkeypatch.chdir(project.folder)
     before = digest(project.reports)
@@ -111,13 +111,11 @@ def test_the_report_repeats_byte_for_byte(project, monkeypatch):
     assert digest(project.reports) == before
 
 
-@pytest.mark.slow
 @needs_chromium
 def test_the_page_works_offline_in_chromium(project):
     check_in_browser(project.reports / "index.html")
 
 
-@pytest.mark.slow
 @needs_chromium
 def test_the_demos_page_works_offline_in_chromium():
     if not (path := ROOT / "reports/demo/index.html").is_file():

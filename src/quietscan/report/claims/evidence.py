@@ -88,7 +88,9 @@ class Evidence:
         if not task or run not in task.confusion or task.origin != origin:
             return None
         values = np.reshape(task.relative(run), (2, 1, 1))
-        return Sample({"accuracy": values[0], "kappa": values[1]}, (0,), ((task.set, "", 0),))
+        lines = self.study.result(run).records
+        scene = [(source, task.scene, 0) for source in lines["source"][lines["set"] == task.set]]
+        return Sample({"accuracy": values[0], "kappa": values[1]}, (0,), tuple(scene[:1]))
 
     def _per_training(self, run: str, panel: Panel, read: str) -> dict[str, float]:
         training = self.facts(run, "training")

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
+from quietscan.data.sources.catalogue import kind_of
 from quietscan.layout import Layout
 from quietscan.report.claims import rules
 from quietscan.report.claims.evidence import Evidence, Measured, Unavailable
@@ -85,6 +86,11 @@ def _test(statement: Statement, measured: Measured) -> str:
     return f"paired {interval}; must lie above {_bar(statement)}{each}"
 
 
+def _data(measured: Measured) -> str:
+    role = " stand-ins" if "stand-in" in map(kind_of, measured.sources) else ""
+    return f"{measured.origin}{role}: {'; '.join(measured.sources)}" if measured.origin else ""
+
+
 def _with_ours(
     finding: Finding, statement: Statement, measured: Measured, ruling: Ruling
 ) -> Finding:
@@ -96,7 +102,7 @@ def _with_ours(
         high=high,
         confidence=f"{100 * (1 - ruling.alpha):.6g}" if low else "",
         compared=statement.contrasts()[ruling.index].label,
-        data=f"{measured.origin}: {'; '.join(measured.sources)}" if measured.origin else "",
+        data=_data(measured),
         units=str(measured.units or ""),
         seeds=str(measured.seeds),
         test=_test(statement, measured),

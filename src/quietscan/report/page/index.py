@@ -15,6 +15,7 @@ from quietscan.data.sources.catalogue import kind_of
 from quietscan.layout import Layout
 from quietscan.report.all_studies import CLASSES, open_study
 from quietscan.report.all_tables import build_tables
+from quietscan.report.claims import samples
 from quietscan.report.claims.checks import OUTCOMES, Check
 from quietscan.report.claims.findings import VERDICTS, Finding
 from quietscan.report.formats import markup
@@ -62,11 +63,11 @@ def _data(layout: Layout) -> list[str]:
         for origin, lines in pd.concat(tables).groupby("origin") if tables else []:
             unit = "patient" if "anatomy" in lines else "scene"
             units = count(lines["patient"].nunique(), f"{origin} {unit}")
-            found = sorted(set(lines["source"]))
+            found = sorted({*map(samples.title, lines["source"])})
             stand_ins = [kind_of(source) == "stand-in" for source in found]
-            role = ", stand-ins" if all(stand_ins) else ", partly stand-ins" * any(stand_ins)
-            parts.append(f"{units}{role}: {', '.join(found)}")
-        sentences.append(f"{opening} {'; and '.join(parts) or 'no recorded images'}.")
+            role = "stand-in: " if all(stand_ins) else "partly stand-in: " * any(stand_ins)
+            parts.append(f"{units} ({role}{', '.join(found)})")
+        sentences.append(f"{opening} {' and '.join(parts) or 'no recorded images'}.")
     return sentences
 
 
