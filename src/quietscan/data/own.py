@@ -1,5 +1,7 @@
 """What the user gave in place of a data set, and the rule that keeps its results out of git."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from quietscan import params
@@ -14,6 +16,27 @@ ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 def _visible(folder: Path) -> list[Path]:
     return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+
+
+def leaves(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder that holds files, with their names. Links are followed."""
+    visited = set()
+    for folder, children, names in os.walk(root, followlinks=True):
+        if (real := Path(folder).resolve()) in visited:
+            children.clear()
+            continue
+        visited.add(real)
+        children.sort()
+        if names := sorted(name for name in names if not name.startswith(".")):
+            yield Path(folder), names
+
+
+def files_in(path: Path) -> list[Path]:
+    return (
+        [folder / name for folder, names in leaves(path) for name in names]
+        if path.is_dir()
+        else [path]
+    )
 
 
 def archives_in(path: Path) -> list[Path]:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from quietscan import params
 from quietscan.data.cohort_settings import Cohort
-from quietscan.data.own import archives_in
+from quietscan.data.own import archives_in, files_in
 from quietscan.data.sources.catalogue import AAPM_SLICES, MB
 from quietscan.data.sources.located import unpacked
-from quietscan.data.sources.parts import contents, is_whole
+from quietscan.data.sources.parts import is_whole
 from quietscan.data.sources.provision import PHOTOGRAPHS, Need, wanted
 from quietscan.data.stack import SPLITS, Split
 from quietscan.layout import Layout
@@ -33,7 +33,7 @@ def needs_of(layout: Layout) -> list[Need]:
 
 
 def size_of(path: Path) -> int:
-    return path.stat().st_size if path.is_file() else contents(path)["bytes"]
+    return sum(file.stat().st_size for file in files_in(path) if file.exists())
 
 
 def unpacked_bytes(need: Need, missing_only: bool = False) -> float:

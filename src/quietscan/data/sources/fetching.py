@@ -13,7 +13,7 @@ from quietscan.data.sources import box, tcia
 from quietscan.data.sources.archives import Damaged, Unfit, unpack
 from quietscan.data.sources.catalogue import CATALOGUE
 from quietscan.data.sources.located import unpacked
-from quietscan.data.sources.parts import Part, contents, is_whole, pending
+from quietscan.data.sources.parts import Part, contents, is_whole, parts, pending
 from quietscan.data.sources.settings import Source
 from quietscan.data.sources.transfer import Fault, Refusal, checksum_of, download, retried
 from quietscan.errors import QuietscanError
@@ -105,6 +105,11 @@ def fetch_part(part: Part, source: Source) -> None:
     )
     checksum = retried(part.label, attempt, source, advice)
     facts = {"from": part.remote, "download": checksum, "unpacked": f"sha256:{digest(fresh)}"}
+    if (
+        part.receipt.exists()
+        and json.loads(part.receipt.read_bytes())["unpacked"] != facts["unpacked"]
+    ):
+        log.warning("%s differs from what was downloaded before", part.label)
     _finish(fresh, part.folder, part.receipt, facts)
     shutil.rmtree(part.scratch)
 
@@ -113,9 +118,11 @@ def fetch(name: str, source: Source) -> None:
     """Download and unpack what is missing of a set."""
     if missing := pending(name, source):
         entry = CATALOGUE[name]
-        log.warning("Downloading %s in %d parts. Terms: %s", entry.title, len(missing), entry.terms)
+        log.warning("Downloading %s (terms: %s)", entry.title, entry.terms)
     for part in progress(missing, CATALOGUE[name].title, len(missing)):
         fetch_part(part, source)
+    for part in parts(name, source):  # left by a run that was killed as it finished them
+        shutil.rmtree(part.scratch, ignore_errors=True)
 
 
 def unpack_given(key: str, archives: list[Path], password: str | None = None) -> None:

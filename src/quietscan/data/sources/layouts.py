@@ -1,6 +1,5 @@
 """Reading the published CT sets, each by the way in which it marks its patients and doses."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 import pydicom
 
 from quietscan.data.ct import read_ct
+from quietscan.data.own import leaves
 from quietscan.data.paired import Scan, paired
 from quietscan.data.series import ScanFile
 from quietscan.data.sources.catalogue import CATALOGUE, LDCT_DOSES
@@ -22,23 +22,10 @@ PIGLET_SLICES, PIGLET_USED = 906, slice(20, 870)  # its authors leave out both e
 Folders = dict[str, dict[float, list[Path]]]  # by patient and dose
 
 
-def _leaves(root: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder that holds files, with their names."""
-    visited = set()
-    for folder, children, names in os.walk(root, followlinks=True):
-        if (real := Path(folder).resolve()) in visited:
-            children.clear()
-            continue
-        visited.add(real)
-        children.sort()
-        if names := sorted(name for name in names if not name.startswith(".")):
-            yield Path(folder), names
-
-
 def _described(root: Path) -> Iterator[tuple[Path, int, str, str]]:
     """Each folder of DICOM files, with their number, and one's PatientID and SeriesDescription."""
     tags = ["PatientID", "SeriesDescription"]
-    for folder, names in _leaves(root):
+    for folder, names in leaves(root):
         for file in (folder / name for name in names if (folder / name).is_file()):
             with ScanFile(file, f"a file in {root}", private=True).reading():
                 if pydicom.misc.is_dicom(file):
@@ -53,7 +40,7 @@ def _described(root: Path) -> Iterator[tuple[Path, int, str, str]]:
 def _aapm(root: Path, source: Source) -> Folders:
     """PatientID reads `Anonymous`, so the patient, dose and reconstruction come from the path."""
     found: dict[str, Folders] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-    for folder, _ in _leaves(root):
+    for folder, _ in leaves(root):
         path = f"/{root.resolve().name}/{folder.relative_to(root).as_posix()}/"
         patients = re.findall(r"/(L\d{3})(?=/)", path)
         doses = re.findall(r"/(full|fd|quarter|qd)_([13]mm)", path.lower())

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from quietscan.data.own import archives_in, given_path
+from quietscan.data.own import archives_in, given_path, leaves
 from quietscan.data.sources.catalogue import CATALOGUE
 from quietscan.data.sources.parts import DOWNLOADS, is_whole, pending
 from quietscan.data.sources.settings import Source, source
@@ -58,4 +58,6 @@ def locate(layout: Layout, name: str) -> Path | None:
             raise _not_fetched(missing[0].folder, entry.cohort or name)
     else:
         return None
-    return min(folder.rglob(f"{entry.inside}/"), default=folder) if entry.inside else folder
+    if entry.inside:
+        return next((leaf for leaf, _ in leaves(folder) if leaf.name == entry.inside), folder)
+    return folder

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from quietscan.data.own import archives_in, given_path, require_private
+from quietscan.data.own import archives_in, files_in, given_path, require_private
 from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, PHOTOS, DataSet
 from quietscan.data.sources.parts import Part, parts, pending
 from quietscan.data.sources.settings import Source, source
@@ -55,8 +55,8 @@ def wanted(layout: Layout, target: str) -> list[Need]:
 
 def _fingerprint(path: Path) -> str:
     """Changes with any file's content or name, and gives away neither."""
-    names = sorted(file.relative_to(path).as_posix() for file in path.rglob("*"))
-    return hashlib.sha256(repr([names, digest(path)]).encode()).hexdigest()
+    files = {file.relative_to(path).as_posix(): digest(file) for file in files_in(path)}
+    return hashlib.sha256(repr(files).encode()).hexdigest()
 
 
 def provide(need: Need, layout: Layout) -> dict[str, Any]:
@@ -64,6 +64,11 @@ def provide(need: Need, layout: Layout) -> dict[str, Any]:
     # Imported where they are used: most runs download and unpack nothing, and should start quickly.
     if need.given:
         require_private(f"{need.section}.{need.key}", layout)
+        if any(link.is_symlink() for link in need.given.glob("*/")):
+            log.warning(
+                "DVC does not see changes behind the links in %s: name the folder itself in %s.%s",
+                *(need.given, need.section, need.key),
+            )
         if archives := archives_in(need.given):
             from quietscan.data.sources.fetching import unpack_given
 

@@ -1,0 +1,74 @@
+"""A folder with only params.yaml, from which nothing but loopback can be reached."""
+
+import functools
+import json
+import runpy
+import socket
+
+import pytest
+from ruamel.yaml import YAML
+
+from tests.data.sources.server import serving
+from tests.workspace import ROOT
+
+RUNS = ("redcnn-25", "redcnn-10", "ps3t", "dncnn-natural-25")
+
+
+@functools.cache
+def _params():
+    """The project's own, cut down to what these tests read: parsing it is most of their time."""
+    document = YAML(typ="safe").load(ROOT / "params.yaml")
+    document |= {"scale": "paper", "results": "reports", "seed": 0, "repeats": 1}
+    for section, drops in (("scans", "data/scans"), ("datasets", "data/sets")):
+        document[section] = {name: f"{drops}/{name}" for name in document[section]}
+    del document["scales"]["demo"]
+    for study in (document, document["ps3t"], document["ossmdnet"]):
+        study["runs"] = {name: run for name, run in study["runs"].items() if name in RUNS}
+    for scale in document["scales"].values():
+        del scale["ossmdnet"]["photos"]
+        for study in (scale, scale["ps3t"], scale["ossmdnet"]):
+            models = study["models"].items()
+            study["models"] = {k: v for k, v in models if k in ("redcnn", "ps3t", "dncnn")}
+    paper = document["scales"]["paper"]
+    paper |= {"sources": {}, "threads": 1, "resize": None}
+    paper["scanners"]["main"] = {"views": 48}
+    return json.dumps(document)
+
+
+def set_params(folder, **overrides):
+    """As `tests.workspace.set_params`, in the JSON that is also YAML."""
+    document = json.loads((folder / "params.yaml").read_text())
+    for key, value in overrides.items():
+        *parents, last = key.split(".")
+        functools.reduce(lambda node, part: node.setdefault(part, {}), parents, document)[last] = (
+            value
+        )
+    (folder / "params.yaml").write_text(json.dumps(document))
+
+
+def run_stage(name, *words):
+    runpy.run_path(str(ROOT / "stages" / f"{name}.py"))["main"](*words)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """At paper scale, with no sources until a test adds those that it serves."""
+    resolve = socket.getaddrinfo
+
+    def loopback_only(host, *rest, **options):
+        if host != "127.0.0.1":
+            pytest.fail(f"a test asked for {host}")
+        return resolve(host, *rest, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    monkeypatch.setenv("no_proxy", "*")
+    (folder := tmp_path / "project").mkdir()
+    (folder / "params.yaml").write_text(_params())
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def site():
+    with serving() as served:
+        yield served

@@ -1,0 +1,230 @@
+"""Every way in which a download goes wrong ends in a repair, or in an error that names it."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from quietscan.data.sources import transfer
+from quietscan.data.sources.catalogue import CATALOGUE, PHOTOS
+from quietscan.data.sources.fetching import fetch
+from quietscan.data.sources.located import locate
+from quietscan.data.sources.parts import DOWNLOADS, parts, pending
+from quietscan.data.sources.settings import Source
+from quietscan.errors import QuietscanError
+from quietscan.layout import Layout
+from tests.data.sources.made import lay_out, packed, photo
+from tests.data.sources.project import run_stage, set_params
+from tests.data.sources.standins import API, SHARE, series_path, series_zip, serve
+
+pytestmark = pytest.mark.usefixtures("project")
+PAPER = Layout("paper")
+FAULTS = [500, "page", "stall", "cut", b"PK\3\4 and no more"]
+L004 = parts("ldct-abdomen", Source(patients=1))
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    monkeypatch.setattr(transfer, "CHUNK", 256)
+    monkeypatch.setattr(transfer.time, "sleep", lambda _: None)
+
+
+def served(site, name, fault=None, **settings):
+    """The set's settings, and the path of its last part."""
+    source = serve(site, name, patients=1) | {"tries": 2} | settings
+    source |= {"timeout_s": 0.3, "tries": 3} if fault == "stall" else {}
+    last = {"aapm": "/boxcloud/quarter", "ldct-abdomen": series_path(L004[-1])}
+    for part in L004 if name == "ldct-abdomen" else []:
+        series_zip(part)  # made now, not within a timeout
+    return Source(**source), last.get(name) or f"/{name}/{CATALOGUE[name].files[-1].name}"
+
+
+def files_of(folder):
+    return {
+        f.relative_to(folder).as_posix(): f.read_bytes() for f in folder.rglob("*.*") if f.is_file()
+    }
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("name", ["div2k", "aapm", "ldct-abdomen"])
+def test_a_passing_fault_is_repaired(site, name, fault):
+    source, path = served(site, name, fault)
+    site.faults[path] = [fault]
+    fetch(name, source)
+    assert not pending(name, source) and not site.faults[path]
+    assert not [file for file in (DOWNLOADS / "partial").rglob("*") if file.is_file()]
+
+
+@pytest.mark.parametrize("fault", [*FAULTS, 404])
+def test_a_lasting_fault_names_the_series_and_finishes_nothing(site, fault):
+    source, path = served(site, "ldct-abdomen", fault)
+    site.faults[path] = [fault] * 9
+    with pytest.raises(QuietscanError, match="Mayo LDCT abdomen L004/low-images"):
+        fetch("ldct-abdomen", source)
+    assert pending("ldct-abdomen", source) == L004[1:]
+    assert not L004[1].folder.exists() and not L004[1].receipt.exists()
+
+
+@pytest.mark.parametrize("fault", [500, "page", photo("a.png")[:-40]])
+def test_a_set_with_one_file_missing_cannot_be_read(site, project, fault):
+    source, path = served(site, "kodak24", checksums={})
+    set_params(project, **{"scales.paper.sources.kodak24": source.model_dump()})
+    site.faults[path] = [fault] * 9
+    with pytest.raises(QuietscanError, match="Kodak24 kodim24"):
+        run_stage("fetch", "ossmdnet")
+    assert not (PAPER.data / "fetched").exists()
+    with pytest.raises(QuietscanError, match=r"kodim24\.png is missing"):
+        locate(PAPER, "kodak24")
+
+
+def test_a_cut_transfer_resumes_in_the_next_run_and_is_never_fetched_again(site):
+    source, path = served(site, "div2k", tries=1)
+    site.faults[path] = ["cut"]
+    with pytest.raises(QuietscanError, match="cut"):
+        fetch("div2k", source)
+    fetch("div2k", source)
+    fetch("div2k", source)
+    assert site.asked == [(path, None), (path, f"bytes={len(site.files[path]) // 512 * 256}-")]
+    stored = [file for file in DOWNLOADS.rglob("*") if file.is_file() and file.suffix != ".json"]
+    assert sorted(file.name for file in stored) == [f"{n:04}.png" for n in range(1, 7)]
+
+
+def test_a_transfer_that_was_killed_at_its_last_byte_is_kept(site):
+    source, path = served(site, "div2k", tries=1)
+    lay_out(parts("div2k", source)[0].scratch, {"download.partial": site.files[path]})
+    fetch("div2k", source)
+    assert site.asked == [(path, f"bytes={len(site.files[path])}-")] and not pending(
+        "div2k", source
+    )
+
+
+def test_a_file_that_changed_is_not_joined_to_its_old_start(site):
+    source, path = served(site, "urban100", checksums={}, tries=1)
+    site.faults[path] = ["cut"]
+    with pytest.raises(QuietscanError):
+        fetch("urban100", source)
+    new = {f"Urban100_HR/{n}.png": photo(f"{n}.png", 8) for n in range(100)}
+    site.files[path] = packed(path, new)
+    fetch("urban100", source)
+    (part,) = parts("urban100", source)
+    assert files_of(part.folder) == new
+    recorded = json.loads(part.receipt.read_bytes())["download"]
+    assert recorded == f"sha256:{hashlib.sha256(site.files[path]).hexdigest()}"
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("div2k", "DIV2K_train_HR.zip: its checksum"),
+        ("dota", "md5:"),
+        ("cbsd68", "3 images, not 68"),
+    ],
+)
+def test_other_content_than_the_published_is_refused(site, name, words):
+    source, _ = served(site, name, checksums={}, tries=5)
+    with pytest.raises(QuietscanError, match=words):
+        fetch(name, source)
+    assert not (DOWNLOADS / name).exists() and len(site.asked) == 2
+
+
+def test_a_half_filled_or_empty_folder_is_fetched_again(site):
+    source, _ = served(site, "ldct-abdomen")
+    L004[0].folder.mkdir(parents=True)
+    fetch("ldct-abdomen", source)
+    whole = files_of(DOWNLOADS / "ldct-abdomen")
+    assert len(whole) == 2 * 99
+    next(L004[1].folder.iterdir()).unlink()
+    fetch("ldct-abdomen", source)
+    assert files_of(DOWNLOADS / "ldct-abdomen") == whole
+    assert [path for path, _ in site.asked] == [series_path(L004[n]) for n in (0, 1, 1)]
+
+
+def test_a_short_or_foreign_series_does_not_count(site):
+    source, path = served(site, "ldct-abdomen")
+    for content, words in (
+        (packed(".zip", {"1-1.dcm": b"x"}), "1 images, not 99"),
+        (series_zip(L004[0]), "not those of series"),
+    ):
+        site.files[path] = content
+        with pytest.raises(QuietscanError, match=words):
+            fetch("ldct-abdomen", source)
+        assert not L004[1].folder.exists()
+
+
+def test_a_box_page_that_changed_is_an_error(site):
+    source, _ = served(site, "aapm")
+    with pytest.raises(QuietscanError, match="no folder named 1mm b30"):
+        fetch("aapm", source.model_copy(update={"reconstruction": "1mm B30"}))
+    site.faults[f"/s/{SHARE}/folder/1?page=1"] = ["page"] * 9
+    with pytest.raises(QuietscanError, match=r"AAPM 2016 3mm B30/full: Box sent a page"):
+        fetch("aapm", source)
+
+
+def test_every_set_of_photographs_arrives_without_its_other_versions(site, project):
+    set_params(project, **{"scales.paper.sources": {name: serve(site, name) for name in PHOTOS}})
+    run_stage("fetch", "ossmdnet")
+    counts = {name: len(files_of(locate(PAPER, name))) for name in PHOTOS}
+    assert list(counts.values()) == [6, 6, 3, 24, 3, 3, 9, 4, 4]
+    assert (locate(PAPER, "mcmaster") / "McM.zip/McM/2.tif").read_bytes() == photo("McM/2.tif")
+    assert not list(DOWNLOADS.rglob("*x2.png")) and not list(DOWNLOADS.rglob("noisy25"))
+
+
+@pytest.mark.parametrize("as_archive", [False, True])
+def test_a_copy_that_is_here_takes_the_downloads_place(site, project, tmp_path, as_archive):
+    own, receipts = tmp_path / ("own.tar.gz" if as_archive else "own"), []
+    changes = {"scales.paper.sources.cbsd68": serve(site, "cbsd68"), "datasets.cbsd68": str(own)}
+    set_params(project, **changes)
+    for clean in (photo("1.png"), photo("2.png")):
+        files = {"Doe/original_png/a.png": clean, "Doe/noisy5/a.png": b"noisy"}
+        own.write_bytes(packed(own.name, files)) if as_archive else lay_out(own, files)
+        run_stage("fetch", "ossmdnet")
+        assert files_of(locate(PAPER, "cbsd68")) == {"a.png": clean}
+        receipts.append(Path("data/paper/fetched/ossmdnet/receipts.json").read_text())
+    assert receipts[0] != receipts[1] and "Doe" not in receipts[0] and not site.asked
+
+
+def test_a_link_in_a_drop_folder_is_followed_with_a_warning(tmp_path, caplog):
+    own = lay_out(tmp_path / "own", {"original_png/a.png": b"clean", "noisy5/a.png": b"noisy"})
+    (drop := Path("data/sets/cbsd68")).mkdir(parents=True)
+    (drop / "link").symlink_to(own)
+    run_stage("fetch", "ossmdnet")
+    assert files_of(locate(PAPER, "cbsd68")) == {"a.png": b"clean"}
+    assert "DVC does not see changes" in caplog.text
+
+
+def test_projections_come_for_the_first_patients_who_are_asked_for(site, monkeypatch, tmp_path):
+    rows = [
+        f"L00{n},full-{kind},2.25.{n}{len(kind)},2,1"
+        for n in (1, 2)
+        for kind in ("images", "projections")
+    ]
+    (tmp_path / "pins.csv").write_text("\n".join(["patient,kind,uid,files,megabytes", *rows]))
+    monkeypatch.setattr("quietscan.data.sources.parts.PINS", tmp_path / "pins.csv")
+    source = Source(mirror=site.url + API, projections=1)
+    for part in parts("ldct-abdomen", source):
+        site.files[series_path(part)] = series_zip(part)
+        site.faults[series_path(part)] = ["cut"]
+    fetch("ldct-abdomen", source)
+    found = {name.rpartition("/")[0] for name in files_of(DOWNLOADS / "ldct-abdomen")}
+    assert found == {"L001/full-images", "L001/full-projections", "L002/full-images"}
+
+
+def test_the_pins_are_those_of_the_published_index():
+    index = pytest.importorskip("idc_index_data").IDC_INDEX_PARQUET_FILEPATH
+    import pandas as pd
+
+    columns = ["SeriesInstanceUID", "PatientID", "SeriesDescription", "instanceCount"]
+    wanted = [("collection_id", "==", "ldct_and_projection_data")]
+    rows = pd.read_parquet(index, columns=columns, filters=wanted).set_index(columns[0])
+    sets = ("ldct-abdomen", "ldct-chest")
+    for part in (p for name in sets for p in parts(name, Source(projections=100))):
+        patient, description, files = rows.loc[part.remote]
+        assert (part.name, part.files) == (
+            f"{patient}/{description.lower().replace(' dose ', '-')}",
+            files,
+        )
+    images = [part for name in sets for part in parts(name, Source())]
+    assert [sum(dose in p.name for p in images) for dose in ("full", "low")] == [199, 100]
+    assert np.round(sum(part.download for part in images) / 1e9) == 38

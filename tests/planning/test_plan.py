@@ -1,0 +1,93 @@
+import json
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from quietscan.data.sources.catalogue import CATALOGUE
+from quietscan.errors import QuietscanError
+from quietscan.layout import Layout
+from quietscan.planning import amounts, command
+from quietscan.planning.runs import MEASURED, measurements, trainings
+from tests.data.sources.made import lay_out
+from tests.data.sources.project import run_stage, set_params
+from tests.data.sources.standins import piglet_files, serve
+
+pytestmark = pytest.mark.usefixtures("project")
+
+
+def plan(*words):
+    app = typer.Typer()
+    app.command()(command.plan)
+    return CliRunner().invoke(app, words, catch_exceptions=False)
+
+
+def line(result, start):
+    return next(
+        text for text in map(str.strip, result.output.splitlines()) if text.startswith(start)
+    )
+
+
+def free(monkeypatch, size):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=size))
+
+
+def test_every_set_is_listed_with_its_state_and_nothing_is_guessed(site, monkeypatch):
+    free(monkeypatch, 10**12)
+    sources = {name: serve(site, name) | {"megabytes": None} for name in CATALOGUE}
+    set_params(Path(), **{"scales.paper.sources": sources, "scales.paper.resize": 256})
+    before = plan()
+    assert before.exit_code == 0 and not site.asked
+    assert all(entry.terms in line(before, entry.title) for entry in CATALOGUE.values())
+    assert "to download: 3.5 GB" in line(before, "DIV2K")
+    assert CATALOGUE["piglet"].missing in before.output
+    assert line(before, "redcnn-25").split() == ["redcnn-25", "76,000", "steps", "not", "measured"]
+    assert "hours for" not in before.output
+    run_stage("fetch", "main")
+    lay_out(Path("data/scans/piglet"), piglet_files())
+    after = plan("--study", "denomamba")
+    assert "downloaded" in line(after, "AAPM") and "given" in line(after, "Piglet")
+
+
+@pytest.mark.parametrize(
+    ("space", "patients", "words"), [(10**9, 3, "1.0 GB free"), (10**12, 2, "3 or more")]
+)
+def test_a_hopeless_run_stops_before_any_download(site, monkeypatch, space, patients, words):
+    free(monkeypatch, space)
+    source = serve(site, "aapm") | {"megabytes": None, "patients": patients}
+    set_params(Path(), **{"scales.paper.sources.aapm": source})
+    result = plan("--study", "denomamba")
+    assert result.exit_code == 1 and words in line(result, "Hopeless")
+    with pytest.raises(QuietscanError, match=words):
+        run_stage("fetch", "main")
+    assert not site.asked
+
+
+def test_the_estimate_of_prepared_data_is_what_the_stages_write():
+    set_params(Path(), scale="smoke")
+    run_stage("prepare", "main")
+    for name in ("main-25", "main-10", "main-mixed"):
+        run_stage("simulate", name)
+    layout = Layout("smoke")
+    written = sum(file.stat().st_size for file in layout.data.rglob("*.i16"))
+    assert amounts.prepared_bytes(layout, amounts.needs_of(layout)[0]) == written
+
+
+def test_hours_come_from_the_steps_that_were_measured():
+    assert plan("--scale", "smoke", "--measure").output.count("hours for") == 3
+    measured = measurements()
+    assert len(measured) == 3  # the two doses cost the same
+    assert all(entry["seconds"] > 0 and entry["weights"] > 0 for entry in measured.values())
+    MEASURED.write_text(json.dumps({key: e | {"seconds": 900} for key, e in measured.items()}))
+    set_params(Path(), repeats=3, **{"scales.smoke.training.steps": 10})
+    assert "2 of 2 trainings to do; 15.00 hours" in plan("--scale", "smoke").output
+
+    layout = Layout("smoke")
+    facts = {"parameters": trainings(layout)[0].recipe.model_dump(), "seeds": dict.fromkeys("012")}
+    lay_out(layout.run("redcnn-25"), {"training.json": json.dumps(facts).encode()})
+    assert "1 of 2 trainings to do; 7.50 hours" in plan("--scale", "smoke").output
+    set_params(Path(), **{"scales.smoke.models.redcnn.network.width": 6})
+    assert "2 of 2 trainings to do; 2 not measured" in plan("--scale", "smoke").output
