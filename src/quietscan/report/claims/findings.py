@@ -121,7 +121,8 @@ def _why(statement: Statement, measured: Measured, ruling: Ruling) -> str:
         ]
     if ruling.verdict == rules.INCONCLUSIVE and measured.seeds == 1 and measured.units > 1:
         why.append("more seeds (`repeats`) would measure the variance of training")
-    if read := [m for m in (statement.claim.of, *statement.claim.over) if m in DESCRIBED_ONLY]:
+    methods = (statement.claim.of, *statement.claim.over)
+    if read := [method for method in methods if method in (*DESCRIBED_ONLY, "ossmdnet")]:
         why.append(f"the verdict is on our reading of {', '.join(read)}")
     return _sentence(*why)
 

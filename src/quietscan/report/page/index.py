@@ -62,8 +62,9 @@ def _data(layout: Layout) -> list[str]:
         parts = []
         for origin, lines in pd.concat(tables).groupby("origin") if tables else []:
             unit = "patient" if "anatomy" in lines else "scene"
-            units = count(lines["patient"].nunique(), f"{origin} {unit}")
-            found = sorted({*map(samples.title, lines["source"])})
+            titles = [*map(samples.title, lines["source"])]
+            units = count(len({*zip(titles, lines["patient"], strict=True)}), f"{origin} {unit}")
+            found = sorted(set(titles))
             stand_ins = [kind_of(source) == "stand-in" for source in found]
             role = "stand-in: " if all(stand_ins) else "partly stand-in: " * any(stand_ins)
             parts.append(f"{units} ({role}{', '.join(found)})")
