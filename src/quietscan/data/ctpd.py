@@ -38,7 +38,7 @@ class Stretch:
         """(views, channels, rows) in float32."""
         common, headers = self.headers[0].common, self.headers[views]
         shape = common.detector.channels, common.detector.rows
-        stored = np.empty((len(headers), shape[0] * shape[1]), common.pixel)
+        stored: np.ndarray = np.empty((len(headers), shape[0] * shape[1]), common.pixel)
         self._fill(stored, views, [header.pixels_at for header in headers])
         if common.channels_first:
             stored = stored.reshape(-1, *shape)

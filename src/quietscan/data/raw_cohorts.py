@@ -109,8 +109,8 @@ def _inspected(patient: Patient) -> Patient:
         return patient
     if len(series) - lows != 1 or lows > 1:
         raise QuietscanError(
-            f"{patient.label} holds {len(series) - lows} full-dose and {lows} low-dose series; give "
-            "each patient one of full dose, and at most one with `low` in its folder's name"
+            f"{patient.label} holds {len(series) - lows} full-dose and {lows} low-dose series; "
+            "give each patient one of full dose, and at most one with `low` in its folder's name"
         )
     ids = {text for _, common in series for text in (common.patient, common.series[0])}
     real = {i.casefold() for i in ids if not PLACEHOLDER.fullmatch(re.sub(r"[\W_]", "", i).lower())}

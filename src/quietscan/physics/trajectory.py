@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 # `angle` is FanBeam's β of the detector's focal centre, and the shifts lead from there to the
-# source. `channel` and `row`, counted from 0, are where the line through the axis meets the detector.
+# source. `channel` and `row`, counted from 0, are where the line through the axis lands.
 VIEW = np.dtype(
     [
         (name, np.float64)
@@ -21,7 +21,7 @@ MOST_SPOTS = 4
 
 @dataclass(frozen=True)
 class Detector:
-    """Part of a cylinder around the focal centre. Channels rise like FanBeam's cells, rows fall in z."""
+    """An arc around the focal centre. Channels rise like FanBeam's cells, and rows fall in z."""
 
     channels: int
     rows: int
