@@ -151,10 +151,10 @@ def folder_slices(
     """
     scans = published(OF_COHORT[name], folder, source, cohort.skip_unpaired) if source else {}
     title = CATALOGUE[OF_COHORT[name]].title if scans else OWN_SCANS
-    if source:
-        log.warning("Reading %s as %s", folder, title)
     if not scans:
         scans = own_patients(folder, cohort.low_dose, cohort.skip_unpaired)
+    if source:
+        log.warning("Read %s as %s. Patients: %d", folder, title, len(scans))
     if unknown := sum(not scan.full.anatomy for own in scans.values() for scan in own):
         log.warning("%d series name no body part, and count as %s", unknown, cohort.anatomy)
     sides = split_patients(scans, cohort.shares, seed)

@@ -20,8 +20,12 @@ def _visible(folder: Path) -> list[Path]:
 
 def leaves(root: Path) -> Iterator[tuple[Path, list[str]]]:
     """Each folder that holds files, with their names. Links are followed."""
+
+    def refuse(fault: OSError) -> None:
+        raise QuietscanError(f"cannot list a folder in {root} ({fault.strerror}); check it")
+
     visited = set()
-    for folder, children, names in os.walk(root, followlinks=True):
+    for folder, children, names in os.walk(root, onerror=refuse, followlinks=True):
         if (real := Path(folder).resolve()) in visited:
             children.clear()
             continue

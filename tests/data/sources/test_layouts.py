@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 
 from quietscan.data.paired import paired
 from quietscan.data.series import Series
+from quietscan.data.sources import layouts
 from quietscan.data.sources.catalogue import CATALOGUE, kind_of
 from quietscan.data.stack import SPLITS, Stack
 from quietscan.errors import QuietscanError
@@ -111,6 +112,13 @@ def test_piglet_is_awaited_and_then_read_by_description(caplog):
         assert np.array_equal(made[2][2], body("piglet", 2))
 
 
+def test_piglets_ends_are_left_out(monkeypatch):
+    monkeypatch.setattr(layouts, "PIGLET_SLICES", 4)
+    monkeypatch.setattr(layouts, "PIGLET_USED", slice(1, 3))
+    lay_out(Path("data/scans/piglet"), piglet_files())
+    assert [row.slice for row in prepared("piglet", piglet={}).slices] == [1, 2]
+
+
 def test_the_head_cases_are_read_as_tcia_delivers_them():
     lay_out(Path("data/scans/head"), head_files())
     cohort = prepared("head", **{"ldct-head": {}})
@@ -163,7 +171,7 @@ def test_a_hospitals_missing_slice_stops_the_run_or_is_counted(caplog):
     assert len(prepared("main")) == 8 and "lacks 1 of 3" in caplog.text
 
 
-def test_an_archive_of_own_scans_is_its_folder_and_the_seed_can_be_offset(tmp_path):
+def test_an_archive_of_own_scans_is_its_folder_and_the_seed_can_be_offset(tmp_path, caplog):
     files = {
         f"export/{patient}/{n}": file
         for patient in "ABCDEF"
@@ -173,7 +181,8 @@ def test_an_archive_of_own_scans_is_its_folder_and_the_seed_can_be_offset(tmp_pa
     from_folder = prepared("main").slices
     (tmp_path / "scans.tar").write_bytes(packed(".tar", files))
     set_params(Path(), **{"scans.main": str(tmp_path / "scans.tar")})
-    assert prepared("main").slices == from_folder
+    assert prepared("main", aapm={}).slices == from_folder
+    assert "as own scans" in caplog.text and "export" not in caplog.text
     set_params(Path(), **{"scales.paper.cohorts.main.seed_offset": 42})
     offset = prepared("main").slices
     set_params(Path(), seed=42, **{"scales.paper.cohorts.main.seed_offset": 0})

@@ -142,4 +142,9 @@ def unpack_given(key: str, archives: list[Path], password: str | None = None) ->
                 f"cannot unpack archive {number} of {len(archives)} given for {key}: {fault}; "
                 "replace it, or unpack it yourself and name the folder"
             ) from None
-    _finish(fresh, folder, receipt, facts)
+    # A folder that wraps all else is no patient, and its name must not reach a log.
+    inner = fresh
+    while len(inside := list(inner.iterdir())) == 1 and inside[0].is_dir():
+        inner = inside[0]
+    _finish(inner, folder, receipt, facts)
+    shutil.rmtree(fresh, ignore_errors=True)

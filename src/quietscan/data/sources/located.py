@@ -41,9 +41,6 @@ def opened(key: str, path: Path) -> Path:
     folder, receipt = unpacked(key)
     if not is_whole(folder, receipt):
         raise _not_fetched(folder, key)
-    # Archives wrap their contents in a folder, which must not be taken for a patient's.
-    while len(inside := list(folder.iterdir())) == 1 and inside[0].is_dir():
-        folder = inside[0]
     return folder
 
 
