@@ -21,6 +21,7 @@ repro: ready
 	$(if $(STUDY),$(if $(TARGETS_$(STUDY)),,$(error STUDY can be denomamba, ps3t or ossmdnet)))
 	$(BIN)/python -m dvc repro $(TARGETS_$(STUDY))
 	@$(BIN)/python -m quietscan reproduced $(COMMITTED) --study "$(STUDY)" || true
+	$(if $(STUDY),@echo "The page and the claims follow all three studies: make repro renews them.")
 
 test: setup
 	$(BIN)/python -m pytest -q

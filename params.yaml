@@ -211,7 +211,7 @@ scales:
       budgets: {full: {}}
       models:
         drl: {network: {width: 4}, objective: {perceptual: data/smoke/perceptual}}
-        sadiff: {network: {width: 8, multipliers: [1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sinogram_width: 4, sinogram_layers: 1, sampling_steps: 2, predicts: velocity, difference_scale: 0.02}, objective: {first_phase: 1}}
+        sadiff: {network: {width: 8, multipliers: [1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sinogram_width: 4, sinogram_layers: 1, sampling_steps: 2, predicts: velocity, difference_scale: 1}, objective: {first_phase: 1}}
         gedformer: {network: {width: 8, depth: 1, heads: 1, window: 4, expand: 2}}
         ps3t: {network: {width: 8, heads: 1, window: 4, image_width: 8, image_depth: 1, image_heads: 1, image_window: 4, expand: 2}}
     ossmdnet:
@@ -320,13 +320,14 @@ scales:
     ps3t:
       sinograms: {size: 128, views: 192, detectors: 192}
       quality: {scans: 10}
-      training: {steps: 200, batch: 1, learning_rate: 0.005, betas: [0.9, 0.99], warmup: 10, clip: 1, curve_points: 10, validate_whole: true, validation_images: 6, checkpoint_every: 200}
+      # So low a clip gives every step's gradient one length, and a quiet head the weight of a noisy chest.
+      training: {steps: 600, batch: 1, learning_rate: 0.01, betas: [0.9, 0.99], warmup: 10, clip: 0.00001, curve_points: 10, validate_whole: true, validation_images: 9, checkpoint_every: 200}
       budgets: {full: {}}
       models:
-        drl: {network: {width: 8}, objective: {perceptual: data/demo/perceptual}}
-        sadiff: {network: {width: 8, multipliers: [1, 1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sinogram_width: 8, sinogram_layers: 2, sampling_steps: 2, predicts: velocity, difference_scale: 0.02}, objective: {first_phase: 100}}
-        gedformer: {network: {width: 16, depth: 2, heads: 1, window: 4, patch: 2, expand: 2}}
-        ps3t: {network: {width: 16, heads: 1, window: 8, image_width: 16, image_depth: 1, image_heads: 1, image_window: 4, patch: 2, expand: 2}}
+        drl: {network: {width: 8, image_texture: 0.004}, objective: {perceptual: data/demo/perceptual}, training: {steps: 700, batch: 4, patch: 40, augment: true, learning_rate: 0.005}}
+        sadiff: {network: {width: 8, multipliers: [1, 1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sinogram_width: 8, sinogram_layers: 2, texture: 0.05, sampling_steps: 2, predicts: velocity, difference_scale: 1}, objective: {first_phase: 200}, training: {steps: 500}}
+        gedformer: {network: {width: 16, depth: 2, heads: 1, window: 4, patch: 2, expand: 2, image_texture: 0.008}, training: {steps: 1000, batch: 4, patch: 40, augment: true}}
+        ps3t: {network: {width: 16, heads: 1, window: 8, image_width: 16, image_depth: 1, image_heads: 1, image_window: 4, patch: 2, expand: 2, texture: 0.05, image_texture: 0.008}}
     ossmdnet:
       photos:
         limits: {train: 100, val: 2, test: 24}
@@ -346,15 +347,15 @@ scales:
           osbs-029: {replaces: aid, packaged: [aerial/OSBS_029.png]}
           yell-541000: {replaces: dota, packaged: [aerial/2019_YELL_2_541000_4977000_image_crop.png], crop: 640}
           pigeon-lake: {replaces: whu-rs19, packaged: [aerial/AWPE Pigeon Lake 2020 DJI_0005.JPG], crop: 512}
-      training: {steps: 300, batch: 4, patch: 32, augment: true, learning_rate: 0.01, fan_in_power: 0.5, betas: [0.9, 0.99], warmup: 20, clip: 1, curve_points: 4, checkpoint_every: 1000}
+      training: {steps: 200, batch: 6, patch: 24, augment: true, learning_rate: 0.012, fan_in_power: 0.5, betas: [0.9, 0.99], warmup: 20, clip: 1, curve_points: 4, checkpoint_every: 200}
       budgets: {full: {}}
       models:
-        dncnn: {network: {width: 16, layers: 5}}
-        drunet: {network: {width: 16, levels: 2, depth: 1}}
-        scunet: {network: {width: 16, levels: 1, depth: 1, window: 4}}
-        restormer: {network: {width: 8, encoder: [1, 1], decoder: [1, 0]}}
-        mambair: {network: {width: 16, groups: 1, depth: 2, state: 4, expand: 1}}
-        ossmdnet: {network: {width: 16, groups: 1, depth: 2, state: 4}}
+        dncnn: {network: {width: 32, layers: 8}}
+        drunet: {network: {width: 24, levels: 2, depth: 1}}
+        scunet: {network: {width: 12, levels: 1, depth: 2, window: 4}}
+        restormer: {network: {width: 8, encoder: [1, 1], decoder: [1, 1]}}
+        mambair: {network: {width: 16, groups: 1, depth: 2, state: 4, expand: 1, squeeze: 4}}
+        ossmdnet: {network: {width: 16, groups: 1, depth: 2, state: 4, squeeze: 4}}
 
   paper:
     threads: 8

@@ -42,7 +42,7 @@ def test_only_the_registries_import_by_name():
 
 
 def test_a_package_imports_only_from_those_above_it():
-    order = ["ops", "physics", "data", "models", "evaluation", "training", "report"]
+    order = ["ops", "physics", "data", "models", "evaluation", "training", "report", "auditing"]
     for rank, package in enumerate(order):
         found = names(*(SOURCE / "quietscan" / package).rglob("*.py"))
         assert not {name.split("/")[0] for name in found} & set(order[rank + 1 :]), package

@@ -7,6 +7,7 @@ from ruamel.yaml import YAML, RoundTripRepresenter, ScalarNode
 
 from quietscan import params
 from quietscan.arguments import require_known
+from quietscan.data.own import archives_in
 from quietscan.errors import QuietscanError
 from quietscan.files import write_atomically
 
@@ -26,14 +27,14 @@ def choose(scale: str, scans: str) -> None:
         document["scale"] = scale
     if scans:
         folder = Path(scans).expanduser()
-        if not folder.is_dir():
-            raise QuietscanError(f"{folder} is not a folder")
+        if not (folder.is_dir() or archives_in(folder)):
+            raise QuietscanError(f"{folder} is not a folder, nor a zip or tar archive")
         if folder.resolve() == DROP.resolve():
             document["scans"]["main"] = DROP.as_posix()
         else:
             target = folder.resolve()
             LINK.unlink(missing_ok=True)
-            LINK.symlink_to(target, target_is_directory=True)
+            LINK.symlink_to(target, target_is_directory=target.is_dir())
             document["scans"]["main"] = LINK.as_posix()
         document["results"] = "private"
     if document != params.document():

@@ -8,6 +8,8 @@ import typer
 
 from quietscan.auditing import commands as auditing
 from quietscan.errors import QuietscanError
+from quietscan.planning import command as planning
+from quietscan.tools import commands as tools
 
 app = typer.Typer(
     help="State-space denoising papers, reproduced.",
@@ -28,7 +30,7 @@ def check() -> None:
 @app.command()
 def use(
     scale: Annotated[str, typer.Option(help="smoke, demo or paper.")] = "",
-    scans: Annotated[str, typer.Option(help="A folder of your own full-dose CT scans.")] = "",
+    scans: Annotated[str, typer.Option(help="A folder or archive of your own CT scans.")] = "",
 ) -> None:
     """Set the scale or the main cohort's scans in params.yaml."""
     from quietscan.choosing import choose
@@ -45,8 +47,10 @@ def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")])
     print(f"Made {folder}. Run `dvc repro` or `snakemake` in it; its README.md says more.")
 
 
-for command in (auditing.audit, auditing.diff, auditing.reproduced):
+for command in (planning.plan, auditing.audit, auditing.diff, auditing.reproduced):
     app.command()(command)
+for command in (tools.denoise, tools.simulate, tools.score):
+    app.command(rich_help_panel="On your own files, from any folder")(command)
 
 
 def main() -> None:

@@ -4,17 +4,18 @@ import re
 import warnings
 from collections.abc import Iterable
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from quietscan import params, studies
 from quietscan.arguments import checked, checked_arguments
+from quietscan.data.own import refuse_linked_folders
 from quietscan.data.sources.catalogue import CATALOGUE, PHOTOS
 from quietscan.errors import QuietscanError, nearest
 from quietscan.models.registry import build_model, model_module
 from quietscan.schema import Listing, Params, ScaleName
-from quietscan.tracing import model_names
 from quietscan.training.settings import Recipe, read_recipe
 from quietscan.training.trainer import objective_class
 
@@ -22,6 +23,13 @@ from quietscan.training.trainer import objective_class
 def _require(where: str, value: str, choices: Iterable[str]) -> None:
     if value not in choices:
         raise QuietscanError(f"{where}: {value!r} is not defined: {nearest(value, choices)}")
+
+
+def _network(where: str, model: str) -> Any:
+    try:
+        return model_module(model).NETWORK
+    except QuietscanError as error:
+        raise QuietscanError(f"{where}: {error}") from None
 
 
 def _check_spelling(names: Iterable[str]) -> None:
@@ -46,10 +54,10 @@ def _check_listing(study: str, listing: Listing, sets: list[str]) -> None:
             if study != studies.FIRST:
                 _require(f"{where}.model", entry.model, ["input"])
             continue
-        _require(f"{where}.model", entry.model, model_names())
+        network = _network(f"{where}.model", entry.model)
         tests = [f"test/{name}" for name in sets] if photos else ["test"]
         _require(f"{where}.score", entry.score, [*tests, *(f"val/{name}" for name in sets)])
-        checked_arguments(model_module(entry.model).NETWORK, entry.network, f"{where}.network")
+        checked_arguments(network, entry.network, f"{where}.network")
         checked_arguments(objective_class(entry.model), entry.objective, f"{where}.objective")
 
 
@@ -70,8 +78,7 @@ def _check_data(p: Params, name: ScaleName) -> None:
 def _check_networks(p: Params, scale: ScaleName, study: str) -> None:
     for model, sizes in p.scales[scale].sizing(study).models.items():
         where = studies.key(study, "models", scale)
-        _require(where, model, model_names())
-        checked_arguments(model_module(model).NETWORK, sizes.network, f"{where}.{model}.network")
+        checked_arguments(_network(where, model), sizes.network, f"{where}.{model}.network")
         checked_arguments(objective_class(model), sizes.objective, f"{where}.{model}.objective")
     built = []
     for name in p.listing(study).runs:
@@ -107,6 +114,9 @@ def _check(p: Params) -> None:
         _require(f"sets.{name}.cohort", pairs.cohort, p.scans)
     for name in p.datasets:
         _require("datasets", name, PHOTOS)
+    for section, folders in (("scans", p.scans), ("datasets", p.datasets)):
+        for name, folder in folders.items():
+            refuse_linked_folders(f"{section}.{name}", Path(folder))
     for name in p.papers_data:
         _require("papers_data", name, CATALOGUE)
     for domain, members in p.ossmdnet.photos.items():

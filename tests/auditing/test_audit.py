@@ -46,11 +46,12 @@ def test_one_edited_digit_in_anything_rendered_is_named():
     lines = {name: edit_digit(name, r"\d\d\.\d") for name in names}
     edit_digit("index.html", r"\d\d\.\d")
     Path(REPORTS, "ps3t/figure4.png").write_bytes(b"")
+    edit_digit("provenance/ps3t/drl.json", '"threads": ')
     faults = audit(LAYOUT)
     for name, line in lines.items():
         assert any(fault.startswith(f"{REPORTS}/{name}:{line}: has") for fault in faults)
     named = {fault.split(":")[0].removeprefix(f"{REPORTS}/") for fault in faults}
-    assert named == {*names, "index.html", "ps3t/figure4.png"}
+    assert named == {*names, "index.html", "ps3t/figure4.png", "provenance/ps3t"}
 
 
 def test_one_edited_digit_in_a_metric_file_or_a_record_is_named():

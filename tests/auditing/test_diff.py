@@ -1,3 +1,4 @@
+import itertools
 import json
 import subprocess
 from pathlib import Path
@@ -17,6 +18,7 @@ from quietscan.errors import QuietscanError
 from quietscan.files import write_csv, write_json
 
 PATIENTS = 8
+CLOCK = itertools.count()
 
 
 def records(psnr, seeds=(0,)):
@@ -33,7 +35,11 @@ def records(psnr, seeds=(0,)):
 def results(claims=(), **runs):
     named = {f"ps3t/{run}": lines for run, lines in runs.items()}
     methods = {run: {"steps": 0 if "input" in run else 9, "trained_on": "all"} for run in named}
-    return Snapshot({}, methods, named, {}, {}, list(claims))
+    made = {
+        run: {"training": {"seconds": next(CLOCK), "parameters": {"data": "all"}, "data": ""}}
+        for run in named
+    }
+    return Snapshot({}, methods, named, made, {}, list(claims))
 
 
 def test_the_same_records_reproduce_exactly():
@@ -41,6 +47,15 @@ def test_the_same_records_reproduce_exactly():
     assert found.identical and not found.matters
     assert reproduction(found, 1).startswith("Reproduced exactly")
     assert describe(found) == "No number moved."
+
+
+def test_a_mean_or_a_task_that_changes_without_its_records_matters():
+    before, edited, lost = (results(a=records(0)) for _ in range(3))
+    before.tasks["ps3t/quality"] = edited.tasks["ps3t/quality"] = {"d": 1}
+    edited.methods["ps3t/a"]["seeds"] = {"0": "forged"}
+    for after, name in ((edited, "ps3t/a"), (lost, "ps3t/quality")):
+        found = compare(before, after)
+        assert found.unexplained == [name] and found.matters and not found.tolerated
 
 
 def test_records_that_differ_under_equal_means_are_not_exact():
@@ -114,7 +129,12 @@ def store(width, **runs):
         write_csv(Path(f"reports/demo/metrics/ps3t/{run}.csv"), list(lines[0]), lines)
         write_json(Path(f"reports/demo/metrics/ps3t/{run}.json"), {"steps": 9, "trained_on": "all"})
         code = {"same.py": "0", f"{run}.py": str(width if run == "a" else 0)}
-        facts = {"code": code, "data": {"test/s": str(width)}, "device": "CPU"}
+        facts = {
+            "code": code,
+            "data": {"test/s": str(width)},
+            "device": "CPU",
+            "seconds": next(CLOCK),
+        }
         write_json(Path(f"reports/demo/provenance/ps3t/{run}.json"), {"evaluation": facts})
 
 
@@ -134,7 +154,10 @@ def test_the_command_compares_commits_and_the_working_tree(tmp_path, monkeypatch
         return CliRunner().invoke(app, words, catch_exceptions=False)
 
     assert call("diff", "HEAD", "--exact").exit_code == 0
-    assert "Reproduced exactly: every number of all 2" in call("reproduced").stdout
+    untouched = call("reproduced")
+    assert untouched.exit_code == 1 and "none of the 2 committed runs" in untouched.stdout
+    store(8, a=records(0))
+    assert "Reproduced exactly: 1 of the 2 committed runs" in call("reproduced").stdout
     store(16, a=records(2), b=records(1))
     said = call("reproduced")
     assert said.exit_code == 1 and "scales.demo.width: 8 → 16" in said.stdout

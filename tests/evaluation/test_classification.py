@@ -32,9 +32,12 @@ def test_the_rule_finds_what_its_classes_are_called():
     image = np.array([pale, green, dark])[truth] + np.random.default_rng(0).integers(
         9, size=(6, 6, 3)
     )
-    np.testing.assert_array_equal(derive_labels(image.astype(np.uint8)), truth)
+    np.testing.assert_array_equal(derive_labels(image.astype(np.uint8))[0], truth)
+    grey = np.uint8([20, 120, 230])[truth] + np.random.default_rng(0).integers(9, size=(6, 6))
+    labels, names = derive_labels(np.dstack([grey] * 3))
+    assert (labels == truth).all() and names == ["dark", "middle", "bright"]
     with pytest.raises(QuietscanError, match="too few colours"):
-        derive_labels(image[..., [0, 0, 0]].astype(np.uint8))
+        derive_labels(np.zeros((6, 6, 3), np.uint8))
 
 
 def test_training_takes_labelled_pixels_and_leaves_some_of_each_class():

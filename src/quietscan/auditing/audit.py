@@ -1,10 +1,11 @@
 """The whole audit of one scale's stored results."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from quietscan import params, studies
-from quietscan.auditing.rendered import lock_faults, text_faults
+from quietscan.auditing.rendered import lock_faults, locked, text_faults
 from quietscan.auditing.runs import run_faults
 from quietscan.auditing.splits import coverage_faults, leak_faults, read_manifests
 from quietscan.errors import QuietscanError
@@ -13,6 +14,8 @@ from quietscan.progress import progress
 from quietscan.report.all_tables import build_tables
 from quietscan.report.claims.files import checks_csv, claims_csv
 from quietscan.report.formats.files import rendered
+
+log = logging.getLogger(__name__)
 
 
 def _guarded(what: object, check: Callable[..., Iterable[str]], *arguments: object) -> list[str]:
@@ -39,8 +42,16 @@ def _claim_faults(layout: Layout) -> Iterator[str]:
     yield from text_faults(layout.reports / "checks.csv", checks_csv())
 
 
+def _lock_faults(layout: Layout) -> Iterator[str]:
+    if not (hashes := locked(layout)):
+        log.warning("dvc.lock holds another scale: figures, page and provenance are not checked.")
+    return lock_faults(hashes)
+
+
 def _study_faults(layout: Layout, rescore: int) -> Iterator[str]:
     filters, runs = (params.read(studies.key(layout.study, k), dict) for k in ("filters", "runs"))
+    if not layout.splits.is_dir():
+        raise QuietscanError(f"{layout.splits}: is missing, as in results of 0.1; run the graph")
     manifests = read_manifests(layout)
     yield from leak_faults(layout, manifests)
     for run in (*filters, *runs):
@@ -69,5 +80,5 @@ def audit(layout: Layout, study: str = "", rescore: int = 0) -> list[str]:
         faults += _guarded(layout.of(name).splits, _study_faults, layout.of(name), rescore)
     if not study:
         faults += _guarded(layout.reports / "claims.csv", _claim_faults, layout)
-        faults += _guarded("dvc.lock", lock_faults, layout)
+        faults += _guarded("dvc.lock", _lock_faults, layout)
     return list(dict.fromkeys(faults))

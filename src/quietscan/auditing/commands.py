@@ -86,4 +86,4 @@ def reproduced(committed: Revision = "HEAD", study: Study = "") -> None:
         return
     found = compare(before, snapshot(".", layout, study))
     print(reproduction(found, len(before.records)))
-    raise typer.Exit(int(not found.tolerated))
+    raise typer.Exit(int(not (found.tolerated and found.repeated)))

@@ -1,12 +1,14 @@
 """The audit of what is rendered from the records: tables, claims, and whatever dvc.lock hashes."""
 
 import hashlib
+import json
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from quietscan import params, studies
 from quietscan.auditing.stored import read_text
 from quietscan.layout import Layout
 
@@ -23,13 +25,37 @@ def text_faults(path: Path, expected: str) -> Iterator[str]:
             yield f"{path}:{number}: has {found[near]!r}, but the records give {wanted[near]!r}"
 
 
-def lock_faults(layout: Layout) -> Iterator[str]:
-    """This covers the figures and the page, which cannot be drawn again without the images."""
-    stages = YAML(typ="safe").load(read_text(LOCK))["stages"] if LOCK.exists() else {}
-    for out in (out for stage in stages.values() for out in stage.get("outs", ())):
-        path = Path(out["path"])
-        if path.is_relative_to(layout.reports) and not out["md5"].endswith(".dir"):
-            if not path.is_file():
-                yield f"{path}: is missing, though {LOCK} records it"
-            elif hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest() != out["md5"]:
-                yield f"{path}: is not the file whose hash {LOCK} records"
+def _dvc_hash(path: Path) -> str:
+    if not path.is_dir():
+        return hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest()
+    names = sorted(f.relative_to(path).as_posix() for f in path.rglob("*") if f.is_file())
+    listing = json.dumps([{"md5": _dvc_hash(path / name), "relpath": name} for name in names])
+    return hashlib.md5(listing.encode(), usedforsecurity=False).hexdigest() + ".dir"
+
+
+def locked(layout: Layout) -> dict[Path, str]:
+    """The hashes that dvc.lock has for these results. It keeps those of removed runs, too."""
+    stages = YAML(typ="safe").load(read_text(LOCK))["stages"]
+    outs = {Path(o["path"]): o["md5"] for stage in stages.values() for o in stage.get("outs", ())}
+    listed = {
+        (layout.of(study).metrics(run).parent, run)
+        for study in studies.STUDIES
+        for kind in ("filters", "runs")
+        for run in params.read(studies.key(study, kind), dict)
+    }
+    of_runs = {folder for folder, _ in listed}
+    return {
+        path: md5
+        for path, md5 in outs.items()
+        if path.is_relative_to(layout.reports)
+        and (path.parent not in of_runs or (path.parent, path.stem) in listed)
+    }
+
+
+def lock_faults(hashes: dict[Path, str]) -> Iterator[str]:
+    """This covers provenance, and the figures and page, which need the images to be drawn again."""
+    for path, md5 in hashes.items():
+        if not path.exists():
+            yield f"{path}: is missing, though {LOCK} records it"
+        elif _dvc_hash(path) != md5:
+            yield f"{path}: does not have the hash that {LOCK} records"

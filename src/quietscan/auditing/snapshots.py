@@ -40,7 +40,7 @@ def _read(root: Path, layout: Layout, study: str) -> Snapshot:
     claims = reports / "claims.csv"
     return Snapshot(
         params,
-        {run: read_json(file) for run, file in each("metrics", "*.json").items()},
+        {run: read_json(f.with_suffix(".json")) for run, f in each("metrics", "*.csv").items()},
         {run: read_records(file) for run, file in each("metrics", "*.csv").items()},
         {run: read_json(file) for run, file in each("provenance", "*.json").items()},
         {task: read_json(file) for task, file in each("metrics", "tasks/*.json").items()},

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from quietscan.auditing.stored import Line, read_lines
+from quietscan.data.sources.catalogue import title
 from quietscan.layout import Layout
 
 Manifests = dict[tuple[str, ...], list[Line]]  # by their path below the folder: (split, ..., set)
@@ -22,7 +23,10 @@ def leak_faults(layout: Layout, manifests: Manifests) -> Iterator[str]:
             place, patient = f"{layout.splits.joinpath(*parts)}.csv:{number}", line["patient"]
             if line["split"] != parts[0]:
                 yield f"{place}: {patient} is marked {line['split']} in a {parts[0]} set"
-            keys = {f"an image of {patient}": (line["sha256"],), patient: (line["source"], patient)}
+            keys = {
+                f"an image of {patient}": (line["sha256"],),
+                patient: (title(line["source"]), patient),
+            }
             for what, key in keys.items():
                 side, first = seen.setdefault(key, (parts[0], place))
                 if side != parts[0]:

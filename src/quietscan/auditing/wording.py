@@ -45,6 +45,7 @@ def describe(found: Comparison) -> str:
         "Runs added": found.added,
         "Runs removed": found.removed,
         "Task measurements that changed": found.tasks,
+        "Changed or gone, though no record changed": found.unexplained,
         "Parameters that changed": [f"{c.key}: {c.before} → {c.after}" for c in found.parameters],
         "Data that changed": _touching(found.data),
         "Code that changed": _touching(found.code),
@@ -66,14 +67,18 @@ def reproduction(found: Comparison, runs: int) -> str:
             "hardware accounts for. `quietscan diff` has the details.",
             *_part("Outside the tolerance", [*map(_line, worst)]),
             *_part("Missing runs", found.removed),
+            *_part("Changed or gone, though no record changed", found.unexplained),
             *_part("Verdicts that flipped", [c.key for c in found.verdicts]),
             *_part("Parameters that you changed", why),
         ]
         return "\n".join(lines)
+    if not found.repeated:
+        return f"Nothing was reproduced: none of the {runs} committed runs was made again."
+    again = f"{len(found.repeated)} of the {runs} committed runs were made again"
     if not (found.other_records or found.tasks):
-        return f"Reproduced exactly: every number of all {runs} committed runs is the same."
+        return f"Reproduced exactly: {again}, and every number is the same."
     most = max(map(_size, found.numbers), default=0.0)
     return (
-        f"Reproduced within tolerance: {len(found.other_records)} of {runs} committed runs differ, "
-        f"by at most {most:.3f} dB, where other hardware is allowed {NETWORK_DB} dB."
+        f"Reproduced within tolerance: {again}, and {len(found.other_records)} differ, by at most "
+        f"{most:.3f} dB, where other hardware is allowed {NETWORK_DB} dB."
     )

@@ -46,7 +46,8 @@ class Resources:
             raise QuietscanError(f"{NEEDS_FILE}: scale {scale!r} needs at least a `default` row")
 
     def request(self, step: Step) -> Request:
-        needs = self._needs.get(step.name) or self._needs.get(step.kind) or self._needs["default"]
+        rows = (step.name, step.kind, step.kind.partition("-")[0], "default")
+        needs = next(self._needs[row] for row in rows if row in self._needs)
         other = _given(self.site.resources)
         if step.gpu and not self._on_cpu:
             other |= {"gpu": 1} | _given(self.site.gpu_resources)

@@ -70,6 +70,16 @@ def given_path(section: str, name: str) -> Path | None:
     return _checked(section, name, params.read(f"{section}.{name}", Path, DROPS[section] / name))
 
 
+def refuse_linked_folders(key: str, path: Path) -> None:
+    """DVC does not look behind these, so it would call stale results up to date."""
+    for folder, children, _ in os.walk(path):
+        if any(Path(folder, child).is_symlink() for child in children):
+            raise QuietscanError(
+                f"{key} holds a link to a folder, behind which DVC sees no change: name the link "
+                f"itself in {key}, or link the files instead, as `cp -rs` does"
+            )
+
+
 def require_private(key: str, layout: Layout) -> None:
     if layout.reports == TRACKED:
         raise QuietscanError(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from skimage.filters import threshold_otsu
+from skimage.filters import threshold_multiotsu, threshold_otsu
 from sklearn.svm import SVC
 
 from quietscan.data.masks import CLASSES, UNLABELLED, read_mask
@@ -18,24 +18,28 @@ from quietscan.layout import Layout
 from quietscan.seeds import derive_seed
 
 DERIVED = ["bright and less green", "bright and greener", "dark"]
+GREY = ["dark", "middle", "bright"]
 PAINTED = ["class 1", "class 2", "class 3"]
 PIXELS_A_CLASS = 200
 
 
-def derive_labels(clean: np.ndarray) -> np.ndarray:
-    """(H, W) indices into DERIVED: Otsu's threshold on R + G + B, then on 2G − R − B.
+def derive_labels(clean: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """(H, W) classes and their names: Otsu's threshold on R + G + B, then on 2G − R − B.
 
+    A grey scene, of which DOTA has some, is cut into three by its brightness alone.
     Nothing is smoothed first, since smooth labels would reward a method for blurring.
     """
     red, green, blue = np.moveaxis(clean.astype(np.int32), 2, 0)
     brightness, greenness = red + green + blue, 2 * green - red - blue
     bright = brightness > threshold_otsu(brightness)
-    if not bright.any() or np.ptp(greenness[bright]) == 0:
+    if bright.any() and np.ptp(greenness[bright]):
+        return np.where(bright, greenness > threshold_otsu(greenness[bright]), 2), DERIVED
+    if len(np.unique(brightness)) < CLASSES:
         raise QuietscanError(
             "the scene to classify has too few colours for three classes: put another image, or "
             "a mask, in data/sets/classes (see docs/photos.md)"
         )
-    return np.where(bright, greenness > threshold_otsu(greenness[bright]), 2)
+    return np.digitize(brightness, threshold_multiotsu(brightness, CLASSES), right=True), GREY
 
 
 def training_pixels(labels: np.ndarray, seed: int) -> np.ndarray:
@@ -85,7 +89,7 @@ def classify(
     pairs = scene_set(layout)
     index = min(shown_slices(pairs))
     row, clean = pairs.slices[index], np.array(pairs.image("full", index))
-    labels = read_mask(mask, clean.shape) if mask else derive_labels(clean)
+    labels, classes = (read_mask(mask, clean.shape), PAINTED) if mask else derive_labels(clean)
     training = training_pixels(labels, seed)
     svm = SVC(C=100).fit(clean[training] / 255, labels[training])
     sample = f"test.{pairs.folder.name}.{row.origin}.npy"
@@ -98,7 +102,7 @@ def classify(
         origin=row.origin,
         scene=row.patient,
         labels="own mask" if mask else "machine-derived",
-        classes=PAINTED if mask else DERIVED,
+        classes=classes,
         training_pixels=int(training.sum()),
         clean=counts["clean"],
         confusion={run: counts[f"run.{run}"] for run in runs},

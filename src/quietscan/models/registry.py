@@ -1,6 +1,7 @@
 """Networks by name. A network is a file in this folder that ends with `NETWORK = TheClass`."""
 
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -13,7 +14,10 @@ from quietscan.tracing import model_names
 
 def model_module(name: str) -> ModuleType:
     if name not in model_names():
-        raise QuietscanError(f"unknown model {name!r}: {nearest(name, model_names())}")
+        hint = nearest(name, model_names())
+        if Path("src", "quietscan", "models", f"{name}.py").is_file():
+            hint = "it is in this folder's source, so install that: pip install -e ."
+        raise QuietscanError(f"unknown model {name!r}: {hint}")
     return import_module(f"quietscan.models.{name}")
 
 

@@ -78,13 +78,17 @@ def save_model(model: Denoiser, path: Path) -> None:
 
 def load_model(path: str | Path) -> Denoiser:
     """The denoiser stored at `path`, on the CPU and in evaluation mode."""
+    if Path(path).is_dir():
+        raise QuietscanError(f"{path} is a folder: give a run's weights.safetensors")
     try:
         with safetensors.safe_open(path, "pt") as file:
             stored = json.loads((file.metadata() or {})["quietscan"])
         if stored["format"] > FORMAT:
-            raise QuietscanError(f"{path} has weights format {stored['format']}: upgrade Quietscan")
+            raise QuietscanError(f"has weights format {stored['format']}: upgrade Quietscan")
         model = Denoiser(Card.model_validate(stored))
         model.network.load_state_dict(safetensors.torch.load_file(path))
+    except QuietscanError as error:
+        raise QuietscanError(f"{path}: {error}") from None
     except OSError as error:
         raise QuietscanError(f"cannot read {path}: {error}") from error
     except (
@@ -92,6 +96,7 @@ def load_model(path: str | Path) -> Denoiser:
         json.JSONDecodeError,
         KeyError,
         RuntimeError,
+        TypeError,
         ValidationError,
     ) as error:
         raise QuietscanError(f"{path} is damaged or is not a Quietscan weights file") from error

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.schema import ABOUT, Method, MetricFile
 from quietscan.layout import Layout
 
+Stored = TypeVar("Stored", bound=BaseModel)
 _SET = ["split", "set", "origin"]
 _IMAGE = ["source", "patient", "slice"]
 
@@ -18,6 +20,13 @@ def existing(path: Path) -> Path:
     if not path.is_file():
         raise QuietscanError(f"{path} is missing: run `make repro` to evaluate its run first")
     return path
+
+
+def read_stored(kind: type[Stored], path: Path) -> Stored:
+    try:
+        return kind.model_validate_json(existing(path).read_bytes())
+    except ValidationError:
+        raise QuietscanError(f"{path} is damaged or of another format: run `make repro`") from None
 
 
 @dataclass(frozen=True)
@@ -33,13 +42,7 @@ class Result:
 
     @classmethod
     def read(cls, layout: Layout, run: str) -> "Result":
-        path = existing(layout.metrics(run))
-        try:
-            method = MetricFile.model_validate_json(path.read_bytes())
-        except ValidationError:
-            raise QuietscanError(
-                f"{path} is damaged or of another format: run `make repro`"
-            ) from None
+        method = read_stored(MetricFile, layout.metrics(run))
         # A patient called "NA" or "007" stays text.
         records = pd.read_csv(
             existing(layout.records(run)),

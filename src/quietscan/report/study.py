@@ -4,12 +4,16 @@ import json
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import pandas as pd
+
 from quietscan import params, studies
+from quietscan.errors import QuietscanError
 from quietscan.layout import Layout
 from quietscan.report.results import Result, existing
 
 # A paper's number, or a word for something that the paper does not have.
 Name = int | str
+Where = tuple[str, str, str]  # split, set, origin
 
 
 def stem(kind: str, name: Name) -> str:
@@ -36,6 +40,16 @@ class BaseStudy:
         if run not in self._results:
             self._results[run] = Result.read(self.layout, run)
         return self._results[run]
+
+    def scores_at(self, run: str, where: Where, noisy: str = "input") -> pd.DataFrame:
+        """The run's scores, which must be of the very images that the `noisy` input's are."""
+        scores = self.result(run).scores.get(where)
+        if scores is None or not scores.index.equals(self.result(noisy).scores[where].index):
+            raise QuietscanError(
+                f"{self.layout.records(run)} and {self.layout.records(noisy)} hold different "
+                f"{where[2]} images of {where[0]}/{where[1]}: run `make repro`"
+            )
+        return scores
 
     def facts(self, run: str) -> dict[str, Any]:
         """The run's provenance: its `evaluation` and, for a network, its `training`."""

@@ -185,13 +185,16 @@ def test_a_copy_that_is_here_takes_the_downloads_place(site, project, tmp_path, 
     assert receipts[0] != receipts[1] and "Doe" not in receipts[0] and not site.asked
 
 
-def test_a_link_in_a_drop_folder_is_followed_with_a_warning(tmp_path, caplog):
+def test_a_link_in_a_drop_folder_is_refused_unless_it_is_to_a_file(tmp_path):
     own = lay_out(tmp_path / "own", {"original_png/a.png": b"clean", "noisy5/a.png": b"noisy"})
     (drop := Path("data/sets/cbsd68")).mkdir(parents=True)
     (drop / "link").symlink_to(own)
+    with pytest.raises(QuietscanError, match="cbsd68 holds a link to a folder"):
+        run_stage("fetch", "ossmdnet")
+    (drop / "link").unlink()
+    (drop / "a.png").symlink_to(own / "original_png/a.png")
     run_stage("fetch", "ossmdnet")
     assert files_of(locate(PAPER, "cbsd68")) == {"a.png": b"clean"}
-    assert "DVC does not see changes" in caplog.text
 
 
 def test_projections_come_for_the_first_patients_who_are_asked_for(site, monkeypatch, tmp_path):

@@ -189,9 +189,13 @@ PHOTOS = [name for name, entry in CATALOGUE.items() if not entry.cohort]
 OF_COHORT = {entry.cohort: name for name, entry in CATALOGUE.items() if entry.cohort}
 
 
+def title(source: str) -> str:
+    """A manifest's `source` without the remarks in brackets."""
+    return source.partition(" (")[0]
+
+
 def kind_of(source: str) -> Literal["published", "own", "stand-in"]:
     """What a manifest's `source` names, whatever remarks follow it in brackets."""
-    title = source.partition(" (")[0]
-    if title == OWN_SCANS:
+    if title(source) == OWN_SCANS:
         return "own"
-    return "published" if any(title == e.title for e in CATALOGUE.values()) else "stand-in"
+    return "published" if any(title(source) == e.title for e in CATALOGUE.values()) else "stand-in"

@@ -8,10 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from quietscan.data.own import archives_in, files_in, given_path, require_private
+from quietscan.data.own import (
+    archives_in,
+    files_in,
+    given_path,
+    refuse_linked_folders,
+    require_private,
+)
 from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, PHOTOS, DataSet
 from quietscan.data.sources.parts import Part, parts, pending
 from quietscan.data.sources.settings import Source, source
+from quietscan.errors import QuietscanError
 from quietscan.files import digest
 from quietscan.layout import Layout
 
@@ -55,7 +62,10 @@ def wanted(layout: Layout, target: str) -> list[Need]:
 
 def _fingerprint(path: Path) -> str:
     """Changes with any file's content or name, and gives away neither."""
-    files = {file.relative_to(path).as_posix(): digest(file) for file in files_in(path)}
+    try:
+        files = {file.relative_to(path).as_posix(): digest(file) for file in files_in(path)}
+    except OSError as error:
+        raise QuietscanError(f"cannot read a file in {path} ({error.strerror})") from None
     return hashlib.sha256(repr(files).encode()).hexdigest()
 
 
@@ -64,11 +74,7 @@ def provide(need: Need, layout: Layout) -> dict[str, Any]:
     # Imported where they are used: most runs download and unpack nothing, and should start quickly.
     if need.given:
         require_private(f"{need.section}.{need.key}", layout)
-        if any(link.is_symlink() for link in need.given.glob("*/")):
-            log.warning(
-                "DVC does not see changes behind the links in %s: name the folder itself in %s.%s",
-                *(need.given, need.section, need.key),
-            )
+        refuse_linked_folders(f"{need.section}.{need.key}", need.given)
         if archives := archives_in(need.given):
             from quietscan.data.sources.fetching import unpack_given
 

@@ -9,14 +9,10 @@ import numpy as np
 import pandas as pd
 
 from quietscan.data.photo_sets import role
+from quietscan.data.sources.catalogue import title
 from quietscan.evaluation.schema import ABOUT
 
 Place = tuple[str, str, str]  # split, the paper's set that the images are or replace, origin
-
-
-def title(source: str) -> str:
-    """A source without the remarks in brackets."""
-    return source.partition(" (")[0]
 
 
 @dataclass(frozen=True)

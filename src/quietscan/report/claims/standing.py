@@ -5,10 +5,9 @@ from typing import Any
 
 from quietscan import params
 from quietscan.data.photo_sets import CROPPED
-from quietscan.data.sources.catalogue import CATALOGUE, kind_of
+from quietscan.data.sources.catalogue import CATALOGUE, kind_of, title
 from quietscan.report.claims.evidence import Evidence
 from quietscan.report.claims.paper import Panel, Paper
-from quietscan.report.claims.samples import title
 from quietscan.report.claims.statements import Statement
 
 _DECLARE = "if your own files are that data set, list it under papers_data in params.yaml"

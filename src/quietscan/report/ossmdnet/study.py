@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
-from pydantic import ValidationError
 
 from quietscan.data.photo_sets import CLASSIFIED, CROPPED, TITLES, role
-from quietscan.data.sources.catalogue import kind_of
+from quietscan.data.sources.catalogue import kind_of, title
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.confusion import TASK, Classification, compared_runs
 from quietscan.report import conventions
 from quietscan.report.conventions import INPUT, OUR_READING, network_marks
-from quietscan.report.results import count, existing, sources
+from quietscan.report.results import count, existing, read_stored, sources
 from quietscan.report.study import BaseStudy, Name
 from quietscan.report.table import Row
 
@@ -58,7 +57,7 @@ FIGURES: dict[Name, str] = {
 
 def described(source: str) -> str:
     """A manifest's `source` as a name for readers."""
-    return "your own images" if kind_of(source) == "own" else source.partition(" (")[0]
+    return "your own images" if kind_of(source) == "own" else title(source)
 
 
 @dataclass(frozen=True)
@@ -151,15 +150,7 @@ class Study(BaseStudy):
         return next((each for each in self._scored_sets() if each.replaces == name), None)
 
     def scores(self, run: str, scored: ScoredSet) -> pd.DataFrame:
-        """The run's scores, which must be of the very images that the noisy input's are."""
-        where, first = ("test", scored.name, scored.origin), next(iter(self.filters))
-        scores = self.result(run).scores.get(where)
-        if scores is None or not scores.index.equals(self.result(first).scores[where].index):
-            raise QuietscanError(
-                f"{self.layout.records(run)} and {self.layout.records(first)} hold different "
-                f"images of {scored.name}: run `make repro`"
-            )
-        return scores
+        return self.scores_at(run, ("test", scored.name, scored.origin), next(iter(self.filters)))
 
     def trained_on(self, domain: str) -> list[str]:
         """The sources of the domain's training images."""
@@ -184,13 +175,7 @@ class Study(BaseStudy):
         return Row(run, self.label(run), {}, [*dict.fromkeys(marks)], notes=method.notes)
 
     def classification(self) -> Classification:
-        path = existing(self.layout.task(TASK))
-        try:
-            return Classification.model_validate_json(path.read_bytes())
-        except ValidationError:
-            raise QuietscanError(
-                f"{path} is damaged or of another format: run `make repro`"
-            ) from None
+        return read_stored(Classification, self.layout.task(TASK))
 
     def classified(self) -> ScoredSet:
         name = self.classification().set

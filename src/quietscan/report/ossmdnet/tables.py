@@ -52,7 +52,7 @@ def labels_text(task: Classification) -> str:
         return f"The labels are your mask's: {classes}."
     return (
         "The labels are machine-derived from the clean image, by Otsu's thresholds on brightness "
-        f"and then on greenness, and are not land cover: {classes}."
+        f"and then on any greenness, and are not land cover: {classes}."
     )
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from pydantic import ValidationError
 
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.quality import phantom
@@ -16,7 +15,7 @@ from quietscan.report.conventions import INPUT
 from quietscan.report.denomamba.study import Study as DenoMamba
 from quietscan.report.denomamba.study import Trial
 from quietscan.report.ps3t.study import Study
-from quietscan.report.results import existing
+from quietscan.report.results import read_stored
 from quietscan.report.table import Block, Cell, Column, Row, Section, with_best
 
 PerScan = Callable[[Measured], object]
@@ -94,11 +93,8 @@ def _denomamba_row(study: DenoMamba, run: str) -> Row:
 
 
 def groups(study: Study) -> list[Group]:
-    path = existing(study.layout.task(TASK))
-    try:
-        stored = QualityFile.model_validate_json(path.read_bytes())
-    except ValidationError:
-        raise QuietscanError(f"{path} is damaged or of another format: run `make repro`") from None
+    path = study.layout.task(TASK)
+    stored = read_stored(QualityFile, path)
     first, found = DenoMamba(study.layout.of("denomamba")), []
     for own in (first, study):
         name, heading = own.layout.study, f"Methods of the {own.NAME} study"
@@ -110,12 +106,13 @@ def groups(study: Study) -> list[Group]:
             raise QuietscanError(f"{path} has no measurements of {absent[0]}: run `make repro`")
         rows = [study.row(run) if own is study else _denomamba_row(first, run) for run in runs]
         trained = [(r.label, own.result(r.run).method.steps) for r in rows if r.run in own.runs]
+        notes = study.steps_note(runs) if own is study else steps_note(trained)
         text = (
             f"{scanned.scans} scans with the geometry and noise of the study's training pairs at "
             f"{100 * scanned.dose:g}% dose: {scanned.views} views of {scanned.detectors} cells, "
             f"pixels of {scanned.pixel_mm:.2f} mm. Sinograms: computed from the phantom's shapes."
         )
-        found.append(Group(name, heading, text, scanned, (*rows,), (*steps_note(trained),)))
+        found.append(Group(name, heading, text, scanned, (*rows,), (*notes,)))
     return found
 
 

@@ -105,7 +105,9 @@ class Study(CTStudy):
         """(seeds, units): the metric's mean for each "patient", or for each "slice"."""
         self.scores(run, anatomy, origin)
         lines = self.result(run).records
-        lines = lines[(lines[["split", "set", "origin"]] == ["test", anatomy, origin]).all(axis=1)]
+        lines = lines[
+            (lines["split"] == "test") & (lines["set"] == anatomy) & (lines["origin"] == origin)
+        ]
         means = lines.groupby(["seed", *UNITS[unit]])[metric].mean(skipna=False)
         return means.unstack("seed").to_numpy().T
 
@@ -135,4 +137,13 @@ class Study(CTStudy):
         return Row(run, label(run), {}, marks, notes=facts.notes)
 
     def steps_note(self, runs: Sequence[str]) -> list[str]:
-        return steps_note((label(r), self.result(r).method.steps) for r in runs if r in self.runs)
+        """Networks that had the same epochs were trained alike, wherever each stopped early."""
+        kept = {run: self.result(run).method.steps for run in runs if run in self.runs}
+        recipes = [self.facts(run)["training"]["parameters"] for run in kept]
+        epochs = {recipe["schedule"]["epochs"] for recipe in recipes}
+        if len(epochs) != 1 or None in epochs:
+            return steps_note((label(run), steps) for run, steps in kept.items())
+        listed = "; ".join(f"{label(run)} {steps:,}" for run, steps in kept.items())
+        return [
+            f"Each network had up to {min(epochs)} epochs. Steps kept: {listed}."
+        ]
