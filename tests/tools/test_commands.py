@@ -44,6 +44,19 @@ def test_added_variance_follows_the_dose_and_not_the_neighbours(run):
     assert Path("alone.npy").read_bytes() == Path("out25/b.npy").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("elements", "reason"),
+    [
+        ({"ImageOrientationPatient": [1, 0, 0, 0, 0, -1]}, "only in axial slices"),
+        ({"PixelSpacing": [0.5, 0.75]}, "only in square pixels"),
+        ({"PixelSpacing": [700, 700]}, "pixel size must be wrong"),
+    ],
+)
+def test_dose_is_not_simulated_where_the_model_does_not_hold(run, tmp_path, elements, reason):
+    with pytest.raises(QuietscanError, match=reason):
+        run("simulate", write(tmp_path / "a", **elements), "b", "--dose", 0.5)
+
+
 def test_photographs_get_noise_of_sigma_and_a_mismatch_is_flagged(run, denoise, caplog):
     Image.new("RGB", (99, 99), (128,) * 3).save("a.png")
     for sigma, remark in ((25, None), (5, "detail may be lost"), (40, "noise will remain")):

@@ -69,7 +69,8 @@ def _uid(*parts: object) -> str:
 
 def _item(**elements: Any) -> Dataset:
     item = Dataset()
-    item.update(elements)
+    for keyword, value in elements.items():
+        setattr(item, keyword, value)
     return item
 
 
@@ -166,7 +167,7 @@ def _describe(header: Dataset, first: Frame, how: Derivation) -> None:
 
 def _code_pixels(header: Dataset, first: Frame, coding: Coding) -> None:
     signed = coding.dtype.kind == "i"
-    header.update({"BitsAllocated": 16, "BitsStored": 16, "HighBit": 15})
+    header.BitsAllocated, header.BitsStored, header.HighBit = 16, 16, 15
     header.PixelRepresentation = int(signed)
     for item in [header, *_in_groups(header, "PixelValueTransformationSequence")]:
         if "RescaleIntercept" in item:

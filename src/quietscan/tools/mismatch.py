@@ -8,7 +8,7 @@ import torch
 from quietscan.data.series import LONGEST_SIDE
 from quietscan.tools.scan import Place
 
-NEAR = 1.4  # within this factor of the training pixels, resampling costs more than it gains
+NEAR = 1.4  # within this factor of the training pixels, resampling gains next to nothing
 FARTHEST = 4.0
 NOISE_RANGE = (0.6, 1.4)  # of the training sigma; clipping at black and white lowers the estimate
 NOISE_BLOCKS = 256  # along a side

@@ -25,6 +25,7 @@ from quietscan.tools.scan import Derivation, Scan, Slice
 log = logging.getLogger(__name__)
 
 USUAL_PIXEL_MM = 0.7
+WIDEST_MM = 3000  # the simulated detector, and its memory, grow with the field
 BATCH_PIXELS = BATCH * 1024**2
 
 
@@ -53,6 +54,8 @@ class Simulation:
             return "dose is simulated only in axial slices"
         if any(p.pixel_mm and not math.isclose(*p.pixel_mm, rel_tol=0.01) for p in found.places):
             return "dose is simulated only in square pixels"
+        if any(p.pixel_mm and max(p.shape) * p.pixel_mm[0] > WIDEST_MM for p in found.places):
+            return f"slices over {WIDEST_MM:,} mm wide, so the pixel size must be wrong"
         return None
 
     def slices(self, stream: Iterator[Slice]) -> Iterator[np.ndarray]:

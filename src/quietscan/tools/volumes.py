@@ -100,7 +100,9 @@ class Array(Volume):
             # A patch of soft tissue is in HU too, though it has neither fat nor air.
             self.in_hu = voxels.holds_hu() or _like_tissue(voxels)
         spacing = (pixel_mm, pixel_mm) if pixel_mm else None
-        super().__init__(voxels, [Place(i, shape[1:], spacing) for i in range(shape[0])])
+        super().__init__(
+            voxels, [Place(i, voxels.turned_shape[1:], spacing) for i in range(shape[0])]
+        )
 
     def write(self, path: Path, slices: Iterable[np.ndarray], how: Derivation) -> None:
         coding = own if (own := Coding(self.voxels.dtype)).roomy else PLAIN
