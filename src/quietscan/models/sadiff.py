@@ -45,9 +45,9 @@ class SinogramPrior(nn.Module):
 class SADiff(GuidedDiffusion):
     """Samples a full-dose image (batch, 1, H, W), given the low-dose one and its projections.
 
-    A first network restores the sinogram, and its FBP guides the U-Net. `predicts` and
-    `difference_scale` serve short trainings as IDDPM's do; the latter is in units of x's noise.
-    So does `texture`: see `damped`.
+    A first network restores the sinogram, and its FBP guides the U-Net. Three arguments serve short
+    trainings: `texture` (see `damped`), and IDDPM's `predicts` and `difference_scale`, which is
+    here in units of the low-dose image's noise.
     """
 
     takes = "projections"
