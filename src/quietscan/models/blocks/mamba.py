@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import reduce
 
 import torch
 import torch.nn.functional as F
@@ -78,16 +77,19 @@ class CrossScan(nn.Module):
         ):
             (low, B, C), (reverse, by_column) = parts[3 * k : 3 * k + 3], self.orders[k]
             # So thin a weight gets its gradient several times faster when it is stored transposed.
-            delta = low @ dt_weight.T.contiguous()
+            widen = dt_weight.T.contiguous()
             yield selective_scan(
-                *(u, delta.mT, A, B.mT, C.mT, D, None, bias),
+                *(u, (low @ widen).mT, A, B.mT, C.mT, D, None, bias),
                 delta_softplus=True,
                 reverse=reverse,
                 columns=x.shape[3] if by_column else 1,
             )
 
     def forward(self, x: Tensor) -> Tensor:
-        y = reduce(torch.add, (scan.mT for scan in self.scans(x)))
+        scans = self.scans(x)
+        y = next(scans).mT
+        for _ in self.orders[1:]:  # a loop variable would keep each result alive through the next
+            y = y + next(scans).mT
         return y.unflatten(1, x.shape[2:]).movedim(-1, 1)
 
 
