@@ -324,7 +324,7 @@ scales:
       training: {steps: 600, batch: 1, learning_rate: 0.01, betas: [0.9, 0.99], warmup: 10, clip: 0.00001, curve_points: 10, validate_whole: true, validation_images: 9, checkpoint_every: 200}
       budgets: {full: {}}
       models:
-        drl: {network: {width: 8, image_texture: 0.004}, objective: {perceptual: data/demo/perceptual}, training: {steps: 700, batch: 4, patch: 40, augment: true, learning_rate: 0.005}}
+        drl: {network: {width: 8, image_texture: 0.004}, objective: {perceptual: data/demo/perceptual}, training: {steps: 700, batch: 4, patch: 40, augment: true, learning_rate: 0.015}}
         sadiff: {network: {width: 8, multipliers: [1, 1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sinogram_width: 8, sinogram_layers: 2, texture: 0.05, sampling_steps: 2, predicts: velocity, difference_scale: 1}, objective: {first_phase: 200}, training: {steps: 500}}
         gedformer: {network: {width: 16, depth: 2, heads: 1, window: 4, patch: 2, expand: 2, image_texture: 0.008}, training: {steps: 1000, batch: 4, patch: 40, augment: true}}
         ps3t: {network: {width: 16, heads: 1, window: 8, image_width: 16, image_depth: 1, image_heads: 1, image_window: 4, patch: 2, expand: 2, texture: 0.05, image_texture: 0.008}}
@@ -409,11 +409,11 @@ scales:
       sinograms: {size: 512, views: 1152, detectors: 768}
       quality: {scans: 50}
       seed_offset: 42
-      training: {epochs: 50, batch: 8, learning_rate: 0.0001, betas: [0.9, 0.999], mixed_precision: true, curve_points: 50, validate_whole: true, validation_images: 96, patience: 10, checkpoint_every: 1000}
+      training: {epochs: 50, batch: 8, learning_rate: 0.0001, betas: [0.9, 0.999], mixed_precision: true, curve_points: 50, validate_whole: true, validation_images: 24, patience: 10, checkpoint_every: 1000}
       budgets: {full: {}}
       models:
         drl: {objective: {perceptual: data/paper/perceptual}}
-        sadiff: {objective: {first_phase: 2000}, training: {validation_images: 16, patience: null}}
+        sadiff: {objective: {first_phase: 2000}, training: {patience: null}}
         gedformer: {network: {checkpoint: true}}
         ps3t: {network: {checkpoint: true}}
     ossmdnet:

@@ -49,8 +49,8 @@ def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")])
 
 for command in (planning.plan, auditing.audit, auditing.diff, auditing.reproduced):
     app.command()(command)
-for command in (tools.denoise, tools.simulate, tools.score):
-    app.command(rich_help_panel="On your own files, from any folder")(command)
+for tool in (tools.denoise, tools.simulate, tools.score):
+    app.command(rich_help_panel="On your own files, from any folder")(tool)
 
 
 def main() -> None:

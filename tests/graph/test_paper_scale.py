@@ -56,7 +56,8 @@ def test_it_runs_without_the_gated_sets_and_fills_in_once_they_are_there(tmp_pat
         assert {f.name for f in (project / REPORTS / study).iterdir()} == files_of(study)
     assert "AAPM 2016 (its own low dose)" in sources(project, "denomamba/table1")
     assert "Mayo LDCT abdomen" in sources(project, "ps3t/table2")
-    assert "Kodak24" in sources(project, "ossmdnet/table1")
+    photographs = (project / REPORTS / "ossmdnet/table1.csv").read_text("utf-8")
+    assert "real published,ossmdnet-natural-50,OSSMDNet,psnr_kodak24," in photographs
     gated = {"denomamba/table3": ("Piglet", "piglet"), "ps3t/table3": ("Mayo LDCT head", "head")}
     for table, (title, cohort) in gated.items():
         assert title not in sources(project, table)

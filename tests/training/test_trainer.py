@@ -6,9 +6,14 @@ import pytest
 import torch
 
 from quietscan.compute import pick_device
+from quietscan.data.batch import Batch, Known
 from quietscan.errors import QuietscanError
+from quietscan.models.registry import build_model
+from quietscan.physics.geometry import Geometry
+from quietscan.physics.projections import Projections
 from quietscan.training.batches import Sampler
 from quietscan.training.checkpoints import Checkpoint
+from quietscan.training.objectives.sadiff import TwoPhases
 from quietscan.training.optimiser import Adam
 from quietscan.training.settings import Recipe, Schedule
 from quietscan.training.trainer import Trainer
@@ -212,3 +217,15 @@ def test_early_stopping_keeps_the_best_weights_also_after_an_interruption(pairs,
 def test_without_decay_the_rate_stays():
     schedule = Schedule(**SCHEDULE | {"decay": "none"})
     assert {schedule.rate(step, 6) for step in range(8)} == {3e-3}
+
+
+def test_sadiff_is_validated_without_its_untrained_diffusion_and_must_reach_it():
+    network = build_model("sadiff", width=8, multipliers=[1], attention_levels=0, heads=1)
+    objective, x = TwoPhases(network, first_phase=2), torch.rand(1, 1, 16, 16)
+    geometry = Geometry(size=16, views=16, detectors=16, pitch_mm=4)
+    told = Projections(torch.rand(1, 1, 16, 16), geometry, (1.0,))
+    batch = Batch(x, x, Known(projections=told), told.sinograms)
+    next(objective.losses(batch, 1))
+    assert torch.equal(network(x, told), network.guidance(x, told)[0])
+    next(objective.losses(batch, 2))
+    assert network.diffuses and objective.least_steps == 3

@@ -51,6 +51,7 @@ class SADiff(GuidedDiffusion):
     """
 
     takes = "projections"
+    diffuses = True  # but for the first phase of training, when the U-Net has learnt nothing yet
 
     def __init__(
         self,
@@ -77,7 +78,8 @@ class SADiff(GuidedDiffusion):
         return estimate, guide, noise
 
     def forward(self, x: Tensor, projections: Projections) -> Tensor:
-        return self.sample(*self.guidance(x, projections))
+        guidance = self.guidance(x, projections)
+        return self.sample(*guidance) if self.diffuses else guidance[0]
 
 
 OBJECTIVE = "sadiff"

@@ -17,6 +17,8 @@ class Objective(nn.Module):
     before each step, so an objective draws from those and keeps no random state.
     """
 
+    least_steps = 1
+
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network

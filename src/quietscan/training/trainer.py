@@ -71,6 +71,11 @@ class Trainer:
         kind = objective_class(recipe.model)
         options = checked_arguments(kind, recipe.objective, f"{recipe.model}'s objective")
         self.objective = kind(self.model.network, **options)
+        if self.steps < self.objective.least_steps:
+            raise QuietscanError(
+                f"{recipe.model} has {self.steps} steps, and its objective's settings need "
+                f"{self.objective.least_steps}: train for longer, or change those"
+            )
         self.objective.to(device, memory_format=torch.channels_last)
         self.model.card = card.model_copy(update={"notes": getattr(self.objective, "notes", [])})
         self.optimisers = {

@@ -144,6 +144,4 @@ class Study(CTStudy):
         if len(epochs) != 1 or None in epochs:
             return steps_note((label(run), steps) for run, steps in kept.items())
         listed = "; ".join(f"{label(run)} {steps:,}" for run, steps in kept.items())
-        return [
-            f"Each network had up to {min(epochs)} epochs. Steps kept: {listed}."
-        ]
+        return [f"Each network had up to {min(epochs)} epochs. Steps kept: {listed}."]

@@ -21,11 +21,12 @@ class TwoPhases(Diffusion):
 
     def __init__(self, network: SADiff, first_phase: PositiveInt) -> None:
         super().__init__(network)
-        self.first_phase = first_phase
+        self.first_phase, self.least_steps = first_phase, first_phase + 1
 
     def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Tensor]]:
         projections, full = sinogram_pair(batch, "sadiff")
-        if step < self.first_phase:
+        self.network.diffuses = step >= self.first_phase
+        if not self.network.diffuses:
             yield NETWORK, F.l1_loss(self.network.prior(projections.sinograms), full)
             return
         with torch.no_grad():
