@@ -43,6 +43,11 @@ def own_copy(tmp_path, monkeypatch):
         ("runs.redcnn-25.budget", "ful", "mean 'full'"),
         ("runs.no-gcn.network.gnc", False, "no-gcn.network: .*mean 'gcn'"),
         ("runs.redcnn-25.network.width", 0, "redcnn-25"),
+        ("scales.demo.cohorts.main.low_dose", 0.2, "real pairs would go unused"),
+        ("repeats", 0, "repeats: .*greater than 0"),
+        ("ps3t.runs.drl.sigma", 25, "ps3t.runs.drl: CT has no sigma"),
+        ("ossmdnet.runs.ossmdnet-v1.sigma", None, "ossmdnet-v1: needs a sigma"),
+        ("ossmdnet.runs.ossmdnet-v1.score", "test", "did you mean 'test/"),
         ("filters.a b", {"model": "input", "data": "main-25"}, "only letters, digits"),
     ],
 )

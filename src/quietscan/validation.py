@@ -69,6 +69,12 @@ def _check_data(p: Params, name: ScaleName) -> None:
         for cohort in p.scans:
             _require(f"{at}.{part}", cohort, entries)
     for cohort, settings in scale.cohorts.items():
+        doses = [pairs.dose for pairs in p.sets.values() if pairs.cohort == cohort]
+        if settings.low_dose and settings.low_dose not in doses:
+            raise QuietscanError(
+                f"{at}.cohorts.{cohort}.low_dose: no set of {cohort} has the dose "
+                f"{settings.low_dose:g}, so its real pairs would go unused; give one that dose"
+            )
         for sample in settings.packaged:
             _require(f"{at}.cohorts.{cohort}.packaged", sample, scale.packaged)
     for source in scale.sources:

@@ -5,6 +5,7 @@ import runpy
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -138,7 +139,9 @@ def test_downloaded_projections_keep_their_public_names(project, monkeypatch):
     downloads = {"ldct-abdomen": Path("downloaded")}
     monkeypatch.setattr("quietscan.data.raw_cohorts.locate", lambda _, name: downloads.get(name))
     write_patients(Path("downloaded"), folder="full-projections")
-    Path("downloaded/Doe7/full-images").mkdir(parents=True)
+    shutil.copytree("downloaded/Doe0", "downloaded/Doe7")  # of an earlier run that asked for more
+    asked = [SimpleNamespace(name=f"Doe{n}/full-projections") for n in range(3)]
+    monkeypatch.setattr("quietscan.data.raw_cohorts.parts", lambda *_: asked)
     sets = project("projections", "demo")
     rows = [row for stack in sets.values() for row in stack.slices]
     assert {row.patient for row in rows} == {"Doe0", "Doe1", "Doe2"}

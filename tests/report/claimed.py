@@ -1,5 +1,6 @@
 """Results at paper scale, on the papers' data, in which every run scores as published."""
 
+import re
 import shutil
 import zlib
 from collections import defaultdict
@@ -25,6 +26,9 @@ def lay_out():
     """The project's own listing of runs, and the published numbers."""
     shutil.copy(ROOT / "params.yaml", "params.yaml")
     shutil.copytree(ROOT / "data/published", "data/published", dirs_exist_ok=True)
+    # So that a constructed set of photographs need not have hundreds.
+    claims = Path("data/published/ossmdnet/claims.yaml")
+    claims.write_text(re.sub("(?m)^fewest_units.*", "", claims.read_text("utf-8")), "utf-8")
 
 
 def edit_params(change):

@@ -265,3 +265,13 @@ def test_a_missing_or_mistyped_claims_file_is_named():
     path.unlink()
     with pytest.raises(QuietscanError, match=r"claims\.yaml is missing"):
         Paper.read("ps3t")
+
+
+def test_a_part_of_a_set_of_photographs_or_another_dose_does_not_judge():
+    photographs = as_published("ossmdnet", only="remote/aid/25")
+    assert judged(photographs)["headline.psnr"].verdict != "not testable"
+    shutil.copy(ROOT / "data/published/ossmdnet/claims.yaml", "data/published/ossmdnet")
+    assert "fewer than 600 scenes" in judged(photographs)["headline.psnr"].reason.lower()
+    edit_params(lambda p: p["ps3t"]["anatomies"]["chest"].update(dose=0.9))
+    chest = as_published("ps3t", only="main/chest")
+    assert "dose is not the paper's" in judged(chest)["best-chest.psnr"].reason

@@ -25,7 +25,7 @@ panels:
     data: aapm
     trained_on: [aapm]
     params: {sets.main-25.dose: 0.25}
-    recipe: {schedule.epochs: 100}
+    recipe: {schedule.epochs: 100, schedule.learning_rate: 0.0001, schedule.halve_every: 30}
   same/10: {<<: *aapm, title: Table 2, table: 2, run: $key-10, set: main-10, params: {sets.main-10.dose: 0.1}}
   piglet/$dose:
     <<: *aapm

@@ -1,5 +1,7 @@
 # The paper's claims in our words. docs/claims.md explains the keys.
 unit: scene
+# DOTA's 1,869 public scenes give about 550 in the paper's proportion.
+fewest_units: {cbsd68: 68, kodak24: 24, mcmaster: 18, urban100: 100, aid: 600, whu-rs19: 198, dota: 500}
 variants: [ossmdnet-v1, ossmdnet-v2, ossmdnet-v3, ossmdnet-v4]
 groups:
   both: &metrics [psnr, ssim]
@@ -25,7 +27,7 @@ panels:
     set: $set
     data: $set
     trained_on: [div2k, flickr2k]
-    recipe: {sigma: $sigma, schedule.steps: 50000}
+    recipe: {sigma: $sigma, schedule.steps: 50000, schedule.batch: 1, schedule.patch: 128, schedule.learning_rate: 0.0001}
   remote/$set/$sigma:
     <<: *photos
     each: {set: [aid, dota, whu-rs19], sigma: [25, 50]}

@@ -1,5 +1,6 @@
 # The paper's claims in our words. docs/claims.md explains the keys.
 unit: patient
+fewest_units: {ldct-abdomen: 15, ldct-chest: 15, ldct-head: 15}
 variants: [vit, no-transformer, no-state-space]
 groups:
   all three: &metrics [ssim, psnr, rmse]
@@ -24,9 +25,13 @@ panels:
     set: abdomen
     data: ldct-abdomen
     remark: (scanner's projections)
-    units: 15
     trained_on: [ldct-abdomen]
-    recipe: {schedule.epochs: 50}
+    params:
+      ps3t.anatomies.abdomen.dose: 0.25
+      ps3t.anatomies.chest.dose: 0.1
+      ps3t.anatomies.head.dose: 0.25
+      scales.paper.ps3t.sinograms.size: 512
+    recipe: {schedule.epochs: 50, schedule.batch: 8, schedule.learning_rate: 0.0001}
   main/head: {<<: *mayo, title: Table 3 (head), table: 3, set: head, data: ldct-head, trained_on: [ldct-head]}
   main/chest: {<<: *mayo, title: Table 4 (chest), table: 4, set: chest, data: ldct-chest, trained_on: [ldct-chest]}
   ablation/$part:

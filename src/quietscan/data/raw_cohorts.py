@@ -14,8 +14,16 @@ from quietscan.data.ctpd_header import Common, Unhandled, read_header
 from quietscan.data.own import own_scans
 from quietscan.data.projecting import FROM_SCANNER, Pairs, Protocol, relabelled
 from quietscan.data.series import LeftOut, ScanFile
-from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, OWN_SCANS, REAL_LOW_DOSE
+from quietscan.data.sources.catalogue import (
+    CATALOGUE,
+    LDCT_DOSES,
+    OF_COHORT,
+    OWN_SCANS,
+    REAL_LOW_DOSE,
+)
 from quietscan.data.sources.located import is_own, locate
+from quietscan.data.sources.parts import parts
+from quietscan.data.sources.settings import Source, source
 from quietscan.data.splits import share_out, split_patients, spread
 from quietscan.data.stack import Anatomy, Slice, Split
 from quietscan.errors import QuietscanError
@@ -81,8 +89,10 @@ def find_patients(
         folders = sorted(p for p in root.glob("[!.]*") if p.is_dir())
         found = [Patient(p, f"folder {n} in {root}", True) for n, p in enumerate(folders, 1)]
     elif not is_own(layout, name) and (published := locate(layout, name)):
-        folders = sorted(p.parent for p in published.glob("*/full-projections"))
-        found = [Patient(p, str(p), False, CATALOGUE[name].title) for p in folders]
+        # More may be on the disk, from a run that asked for more.
+        wanted = parts(name, source(layout, name) or Source())
+        folders = sorted(published / p.name for p in wanted if p.name.endswith("full-projections"))
+        found = [Patient(p.parent, str(p.parent), False, CATALOGUE[name].title) for p in folders]
     else:
         found = []
     usable = {p.folder.name: p for p in map(_inspected, found) if p.clues}
@@ -151,8 +161,9 @@ def rebinned(
     for patient, count in zip(chosen, counts, strict=True):
         if count == 0:
             continue
-        full, low, levels = _scans(patient, thickness_mm)
-        source = patient.source + (REAL_LOW_DOSE if low else "")
+        at_its_dose = patient.private or protocol.dose == LDCT_DOSES[OF_COHORT[anatomy]]
+        full, low, levels = _scans(patient, thickness_mm, at_its_dose)
+        title = patient.source + (REAL_LOW_DOSE if low else "")
         for index in spread(min(count or len(levels), len(levels)), len(levels)):
             where = levels[index], thickness_mm, geometry
             if low:
@@ -163,7 +174,7 @@ def rebinned(
             row = Slice(
                 split=split,
                 origin="real",
-                source=source,
+                source=title,
                 anatomy=anatomy,
                 patient=patient.name,
                 slice=index,
@@ -176,13 +187,18 @@ def rebinned(
                 yield relabelled(row, anatomy, protocol, geometry, FROM_SCANNER), pair
 
 
-def _scans(patient: Patient, thickness_mm: float) -> tuple[Scan, Scan | None, list[int]]:
+def _scans(
+    patient: Patient, thickness_mm: float, with_low: bool
+) -> tuple[Scan, Scan | None, list[int]]:
     """The full dose, the low dose if there is one, and the levels that they have in common."""
-    scans = {low: read_series(files, patient.label) for low, _, files in patient.series()}
+    wanted = ((low, files) for low, _, files in patient.series() if with_low or not low)
+    scans = {low: read_series(files, patient.label) for low, files in wanted}
     levels = set.intersection(*(set(scan.levels(thickness_mm)) for scan in scans.values()))
     if not levels:
         raise QuietscanError(
             f"{patient.label} has no slice of {thickness_mm:g} mm that each of its series sees for "
             "a whole turn; replace it or move it out of the folder"
         )
+    if lost := len(scans[False].levels(thickness_mm)) - len(levels):
+        log.warning("Left out %d slices of %s, which its low dose lacks", lost, patient.label)
     return scans[False], scans.get(True), sorted(levels)

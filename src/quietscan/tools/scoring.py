@@ -43,7 +43,8 @@ def _check_room(member: Member, shape: tuple[int, ...], side: int) -> None:
         raise QuietscanError(f"{member} is too small for SSIM, which needs {side} x {side} pixels")
 
 
-def _slice_scores(ours: Member, theirs: Member, window: Window) -> dict[str, float]:
+def _slice_scores(ours: Member, theirs: Member, window: Window) -> dict[str, float] | None:
+    """None for a blank reference, whose 100 dB would swamp a mean."""
     assert isinstance(ours.source, Scan) and isinstance(theirs.source, Scan)
     slices = ours.source.read(ours.index), theirs.source.read(theirs.index)
     images = [np.where(one.padding, AIR_HU, one.stored) for one in slices]
@@ -53,6 +54,8 @@ def _slice_scores(ours: Member, theirs: Member, window: Window) -> dict[str, flo
     else:
         low, span = images[0].min(), max(float(np.ptp(images[0])), 1.0)
         images = [(image - low) / span for image in images]
+    if not np.ptp(images[0]):
+        return None
     error = metrics.rmse(*images) * span
     return {"psnr": metrics.psnr(*images), "ssim": metrics.ssim(*images), "rmse": error}
 
@@ -92,9 +95,17 @@ def score_files(reference: Path, test: Path, window: Window = None) -> dict[str,
     by_file = defaultdict(list)
     for ours, theirs in progress(pairs, "scoring", len(pairs)):
         row = _slice_scores(ours, theirs, window) if is_ct else _photo_scores(ours, theirs)
+        if row is None:
+            continue
         if not all(map(math.isfinite, row.values())):
             raise QuietscanError(f"{ours} or {theirs} has values too large to score: check them")
         by_file[theirs.name.as_posix()].append(row)
+    if not by_file:
+        raise QuietscanError(
+            f"every slice of {reference} is blank{' in that window' * bool(window)}"
+        )
+    if blank := len(pairs) - sum(map(len, by_file.values())):
+        log.warning(f"Left out {counted(blank, 'slice')} whose reference is blank")
     return _means([row for rows in by_file.values() for row in rows]) | {
         "units": "HU" if is_ct else "grey levels",
         "window": window,

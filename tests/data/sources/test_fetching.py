@@ -231,3 +231,18 @@ def test_the_pins_are_those_of_the_published_index():
     images = [part for name in sets for part in parts(name, Source())]
     assert [sum(dose in p.name for p in images) for dose in ("full", "low")] == [199, 100]
     assert np.round(sum(part.download for part in images) / 1e9) == 38
+
+
+def test_what_a_trial_mirror_gave_does_not_count_as_the_real_set(site):
+    source, _ = served(site, "div2k")
+    fetch("div2k", source)
+    assert not pending("div2k", source)
+    assert pending("div2k", Source()) == parts("div2k", Source())
+
+
+def test_a_sound_archive_with_another_count_is_kept_until_it_is_accepted(site):
+    accepted, _ = served(site, "cbsd68")
+    with pytest.raises(QuietscanError, match=r"not 68; to accept it.*checksums"):
+        fetch("cbsd68", accepted.model_copy(update={"checksums": {}}))
+    fetch("cbsd68", accepted)
+    assert len(site.asked) == 1 and not pending("cbsd68", accepted)

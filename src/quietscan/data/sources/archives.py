@@ -32,7 +32,7 @@ class Unfit(Exception):
 
 def _members(archive: Path, password: str | None) -> Iterator[Member]:
     with archive.open("rb") as stream:
-        is_zip = stream.read(2) == b"PK"
+        is_zip = stream.read(4) in (b"PK\3\4", b"PK\5\6")  # a tar starts with a name
     if is_zip:
         with zipfile.ZipFile(archive) as zipped:
             for info in (i for i in zipped.infolist() if not i.is_dir()):

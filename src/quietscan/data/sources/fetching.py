@@ -63,7 +63,10 @@ def _open(part: Part, file: Path, folder: Path) -> None:
     else:
         unpack(file, folder, keep, entry.password)
     if not (files := contents(folder)["files"]) or part.files not in (None, files):
-        raise Damaged(f"it holds {files} images, not {part.files or 'one or more'}")
+        count = f"it holds {files} images, not {part.files or 'one or more'}"
+        if entry.route == "tcia":  # whose archives are small, and packed anew for each request
+            raise Damaged(count)
+        raise Unfit(f"{count}; to accept it, give its checksum in sources.{part.set}.checksums")
     if entry.route == "tcia" and not tcia.holds_series(folder, part.remote):
         raise Damaged(f"its files are not those of series {part.remote}")
 
@@ -104,7 +107,8 @@ def fetch_part(part: Part, source: Source) -> None:
         f"scans.{cohort}" if cohort else f"datasets.{part.set}"
     )
     checksum = retried(part.label, attempt, source, advice)
-    facts = {"from": part.remote, "download": checksum, "unpacked": f"sha256:{digest(fresh)}"}
+    facts = {"from": part.remote, "download": checksum, "checked": part.checksum}
+    facts["unpacked"] = f"sha256:{digest(fresh)}"
     if (
         part.receipt.exists()
         and json.loads(part.receipt.read_bytes())["unpacked"] != facts["unpacked"]

@@ -94,5 +94,14 @@ def parts(name: str, source: Source) -> list[Part]:
     ]
 
 
+def _is_finished(part: Part) -> bool:
+    """One that was accepted under another checksum, as from a small mirror, is not this part."""
+    if not is_whole(part.folder, part.receipt):
+        return False
+    receipt = json.loads(part.receipt.read_bytes())
+    checksums = None, receipt["download"], receipt["checked"]
+    return part.checksum in checksums and part.files in (None, receipt["files"])
+
+
 def pending(name: str, source: Source) -> list[Part]:
-    return [part for part in parts(name, source) if not is_whole(part.folder, part.receipt)]
+    return [part for part in parts(name, source) if not _is_finished(part)]

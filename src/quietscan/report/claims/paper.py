@@ -49,7 +49,6 @@ class Panel(Settings):
     epoch: int | None = None
     data: str
     remark: str = ""
-    units: int = 1
     trained_on: list[str]
     params: dict[str, float] = Field(default={})
     recipe: dict[str, float] = Field(default={})
@@ -99,6 +98,7 @@ class Paper(Settings):
 
     study: str
     unit: str
+    fewest_units: dict[str, int] = Field(default={})  # that a verdict needs, by data set
     groups: dict[str, list[str]] = Field(default={})  # a place for YAML's anchors
     variants: list[str]
     metrics: dict[str, Metric]

@@ -44,8 +44,8 @@ class Standing:
             yield "the images are cropped"
         elif not all(panel.remark in source for source in sources):
             yield f"the paper's data are {CATALOGUE[panel.data].title} {panel.remark}, and ours not"
-        elif len(real.units) < panel.units:
-            yield f"the paper scores {panel.units} {self.paper.unit}s, and we score fewer"
+        elif len(real.units) < (fewest := self.paper.fewest_units.get(panel.data, 1)):
+            yield f"fewer than {fewest} {self.paper.unit}s of the set are scored"
 
     def _trained(self, run: str, panel: Panel) -> Iterator[str]:
         method, entry = self.evidence.study.result(run).method, self.evidence.study.runs[run]

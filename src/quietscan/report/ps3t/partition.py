@@ -24,7 +24,7 @@ def _counts(caption: str, columns: list[Column], items: pd.DataFrame) -> Block:
 
 
 def partition(study: Study) -> list[Section]:
-    found = []
+    found: list[Section] = []
     for origin, slices in study.manifest.groupby("origin"):
         sources = sorted(set(slices["source"]))
         patients = slices.drop_duplicates(["split", "anatomy", "source", "patient"])

@@ -42,7 +42,7 @@ def _frequency(key: str, name: str) -> Column:
 def _deviation(found: Measured) -> np.ndarray:
     """The root of the mean variance, plus each scan's first-order pull on it."""
     mean = np.mean(found.variance)
-    return (found.variance + mean) / (2 * np.sqrt(mean) or 1)
+    return (np.array(found.variance) + mean) / (2 * np.sqrt(mean) or 1)
 
 
 def _d_prime(found: Measured) -> np.ndarray:
