@@ -282,20 +282,20 @@ scales:
         limits: {test: 10}
       abdomen:
         anatomy: abdomen
-        phantoms: {anatomies: [abdomen], size: 128, splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 1}, test: {patients: 6, slices: 2}}}
+        phantoms: {anatomies: [abdomen], size: 128, splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 2}, test: {patients: 6, slices: 2}}}
         shares: {train: 0.7, val: 0.15, test: 0.15}
-        limits: {train: 56, val: 6, test: 12}
+        limits: {train: 56, val: 12, test: 12}
       chest:
         anatomy: chest
-        phantoms: {anatomies: [chest], size: 128, splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 1}, test: {patients: 6, slices: 2}}}
+        phantoms: {anatomies: [chest], size: 128, splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 2}, test: {patients: 6, slices: 2}}}
         packaged: {lidc: {source: LIDC-IDRI-0001, anatomy: chest, split: test, slices: 4}}
         shares: {train: 0.7, val: 0.15, test: 0.15}
-        limits: {train: 56, val: 6, test: 12}
+        limits: {train: 56, val: 12, test: 12}
       head:
         anatomy: head
-        phantoms: {anatomies: [head], size: 128, splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 1}, test: {patients: 6, slices: 2}}}
+        phantoms: {anatomies: [head], size: 128, splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 2}, test: {patients: 6, slices: 2}}}
         shares: {train: 0.7, val: 0.15, test: 0.15}
-        limits: {train: 56, val: 6, test: 12}
+        limits: {train: 56, val: 12, test: 12}
     scanners:
       main: {}
       piglet: {kernel: sharp, views: 492, detectors: 444, field_mm: 320, source_mm: 541, detector_mm: 949, photons: 6000000}
@@ -318,14 +318,14 @@ scales:
       denomamba: {network: {width: 8, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1], token: 8}, training: {steps: 280, patch: 48, learning_rate: 0.015, fan_in_power: 0.75}}
       denomamba_released: {network: {width: 8, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1]}, training: {steps: 280, patch: 48, learning_rate: 0.015, fan_in_power: 0.75}}
     ps3t:
-      sinograms: {size: 128, views: 192, detectors: 192}
+      sinograms: {size: 128, views: 192, detectors: 192, kernel: smooth}
       quality: {scans: 10}
       # So low a clip gives every step's gradient one length, and a quiet head the weight of a noisy chest.
       training: {steps: 600, batch: 1, learning_rate: 0.01, betas: [0.9, 0.99], warmup: 10, clip: 0.00001, curve_points: 10, validate_whole: true, validation_images: 9, checkpoint_every: 200}
       budgets: {full: {}}
       models:
-        drl: {network: {width: 8, image_texture: 0.004}, objective: {perceptual: data/demo/perceptual}, training: {steps: 700, batch: 4, patch: 40, augment: true, learning_rate: 0.015}}
-        sadiff: {network: {width: 8, multipliers: [1, 1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sinogram_width: 8, sinogram_layers: 2, texture: 0.05, sampling_steps: 2, predicts: velocity, difference_scale: 1}, objective: {first_phase: 200}, training: {steps: 500}}
+        drl: {network: {width: 8, image_texture: 0.008}, objective: {perceptual: data/demo/perceptual}, training: {steps: 700, batch: 4, patch: 40, augment: true, learning_rate: 0.015}}
+        sadiff: {network: {width: 8, multipliers: [1, 1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sinogram_width: 8, sinogram_layers: 2, sampling_steps: 2, predicts: velocity, difference_scale: 2}, objective: {first_phase: 200}, training: {steps: 500}}
         gedformer: {network: {width: 16, depth: 2, heads: 1, window: 4, patch: 2, expand: 2, image_texture: 0.008}, training: {steps: 1000, batch: 4, patch: 40, augment: true}}
         ps3t: {network: {width: 16, heads: 1, window: 8, image_width: 16, image_depth: 1, image_heads: 1, image_window: 4, patch: 2, expand: 2, texture: 0.05, image_texture: 0.008}}
     ossmdnet:

@@ -16,6 +16,7 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # importing rich would double the time that --help takes
 )
 
 
@@ -47,10 +48,11 @@ def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")])
     print(f"Made {folder}. Run `dvc repro` or `snakemake` in it; its README.md says more.")
 
 
-for command in (planning.plan, auditing.audit, auditing.diff, auditing.reproduced):
+for command in (
+    *(planning.plan, auditing.audit, auditing.diff, auditing.reproduced),
+    *(tools.denoise, tools.simulate, tools.score),
+):
     app.command()(command)
-for tool in (tools.denoise, tools.simulate, tools.score):
-    app.command(rich_help_panel="On your own files, from any folder")(tool)
 
 
 def main() -> None:

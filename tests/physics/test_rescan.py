@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from scipy.ndimage import gaussian_filter1d
 
 from quietscan.physics.dose import lower_dose
 from quietscan.physics.geometry import Geometry
@@ -63,3 +64,11 @@ def test_a_slice_does_not_depend_on_its_batch():
     slices = np.concatenate([disc(96, 96, 1.25, radius) for radius in (30, 50)])
     together = rescan(slices, 1.25, GEOMETRY, 0.1, SCANNER, [3, 4])[0]
     assert np.array_equal(together[1:], rescan(slices[1:], 1.25, GEOMETRY, 0.1, SCANNER, [4])[0])
+
+
+def test_a_wire_between_two_rays_is_seen_in_every_view():
+    image = np.full((1, 128, 128), -1000, np.float32)
+    image[0, 40, 90] = 3000
+    full = rescan(image, 0.7, GEOMETRY, 1, SCANNER, [0])[1][0]  # cells of 1.3 mm
+    mass = full.sum(1)
+    assert np.abs(mass - gaussian_filter1d(mass, 3, mode="wrap")).max() < 0.1 * mass.mean()

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import torch
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from quietscan.models.blocks.detail import (
     compress,
-    damped,
     image_maps,
     image_noise,
     pad_sinogram,
@@ -25,9 +24,9 @@ from quietscan.physics.projections import Projections
 class SinogramPrior(nn.Module):
     """A residual stack of 3×3 convolutions on line integrals (batch, 1, views, detectors)."""
 
-    def __init__(self, width: int, layers: int, texture: float) -> None:
+    def __init__(self, width: int, layers: int) -> None:
         super().__init__()
-        self.margin, self.texture = layers + 1, texture
+        self.margin = layers + 1
         self.body = nn.Sequential()
         for i in range(layers):
             self.body.extend([nn.Conv2d(width if i else 2, width, 3), nn.ReLU(inplace=True)])
@@ -39,15 +38,15 @@ class SinogramPrior(nn.Module):
         noise = sinogram_noise(sinograms)
         maps = pad_sinogram(sinogram_maps(sinograms, noise), self.margin)
         features = self.body(maps.contiguous(memory_format=torch.channels_last))
-        return sinograms + damped(noise, self.texture) * self.head(features).float()
+        return sinograms + noise * self.head(features).float()
 
 
 class SADiff(GuidedDiffusion):
     """Samples a full-dose image (batch, 1, H, W), given the low-dose one and its projections.
 
-    A first network restores the sinogram, and its FBP guides the U-Net. Three arguments serve short
-    trainings: `texture` (see `damped`), and IDDPM's `predicts` and `difference_scale`, which is
-    here in units of the low-dose image's noise.
+    A first network restores the sinogram, and its FBP guides the U-Net. Two arguments serve short
+    trainings: IDDPM's `predicts` and `difference_scale`, which is here in units of the low-dose
+    image's noise.
     """
 
     takes = "projections"
@@ -62,14 +61,13 @@ class SADiff(GuidedDiffusion):
         heads: PositiveInt = 4,
         sinogram_width: PositiveInt = 32,
         sinogram_layers: PositiveInt = 6,
-        texture: NonNegativeFloat = 0.0,
         sampling_steps: int = STEPS,
         predicts: Predicts = "noise",
         difference_scale: PositiveFloat | None = None,
     ) -> None:
         unet = TimeUNet(4, [width * m for m in multipliers], blocks, attention_levels, heads)
         super().__init__(unet, sampling_steps, predicts, difference_scale)
-        self.prior = SinogramPrior(sinogram_width, sinogram_layers, texture)
+        self.prior = SinogramPrior(sinogram_width, sinogram_layers)
 
     def guidance(self, x: Tensor, projections: Projections) -> tuple[Tensor, Tensor, Tensor]:
         """The restored sinogram's image; its detail, level and change from x; and x's noise."""

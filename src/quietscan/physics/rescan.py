@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from scipy.ndimage import gaussian_filter
 
 from quietscan.physics.dose import attenuation_of, block_means, own_level, scanner_pitch_mm
 from quietscan.physics.fanbeam import FanBeam
@@ -15,12 +16,18 @@ from quietscan.physics.scanner import WATER_PER_MM, Scanner
 
 # In wider pixels anatomy passes for noise, and averaging has removed most of the scan's own.
 MEASURABLE_MM = 1.5
+RAY_SIGMA = 0.55  # of a cell: its aperture, the focal spot and the turn during one reading
 
 
 def fan_radius_mm(geometry: Geometry) -> float:
     """Of the disc that every view sees."""
     half_angle = math.atan(geometry.detectors * geometry.pitch_mm / 2 / geometry.detector_mm)
     return geometry.source_mm * math.sin(half_angle)
+
+
+def _cell_mm(geometry: Geometry) -> float:
+    """A cell's width at the axis."""
+    return geometry.pitch_mm * geometry.source_mm / geometry.detector_mm
 
 
 def rescan(
@@ -38,13 +45,15 @@ def rescan(
     Where pixels are too wide to show it, the slices are taken to come from `scanner`.
     """
     beam, attenuation = _on_the_table(hu, pixel_mm, geometry)
-    full = beam.project(attenuation).numpy()
+    # The projector's rays are only a pixel wide. Between wider cells, bone would leave streaks.
+    lacking = math.sqrt(max((_cell_mm(geometry) / beam.pixel_mm) ** 2 - 1, 0))
+    widened = gaussian_filter(attenuation.numpy(), RAY_SIGMA * lacking, axes=(1, 2))
+    full = beam.project(torch.from_numpy(widened)).numpy()
     if dose == 1:
         return full, full
     # Noise in HU goes as 1 / (pitch √(views · photons)): keep the scanner's in this geometry.
-    ours = geometry.pitch_mm * geometry.source_mm / geometry.detector_mm
     theirs = scanner_pitch_mm(scanner) * scanner.source_mm / scanner.detector_mm
-    flux = scanner.views / geometry.views * (theirs / ours) ** 2
+    flux = scanner.views / geometry.views * (theirs / _cell_mm(geometry)) ** 2
     offsets_mm, noise = beam.offsets_mm.numpy(), np.empty_like(full)
     for index, (integrals, seed) in enumerate(zip(full, seeds, strict=True)):
         counts = flux * incident_photons(integrals, offsets_mm, scanner) * np.exp(-integrals)
@@ -74,8 +83,6 @@ def _on_the_table(
     # What only some views see would streak the whole image.
     axis_mm = (np.arange(size) - (size - 1) / 2) * pixel_mm
     square[:, np.hypot(axis_mm[:, None], axis_mm) > radius_mm] = 0
-    # A ray has no width, so detail finer than a cell would alias.
-    cell_mm = geometry.pitch_mm * geometry.source_mm / geometry.detector_mm
-    factor = max(1, int(cell_mm / pixel_mm))
+    factor = max(1, int(_cell_mm(geometry) / pixel_mm))
     small = block_means(square, factor)
     return beam_of(geometry.model_copy(update={"size": small.shape[-1]}), factor * pixel_mm), small

@@ -126,7 +126,8 @@ def test_other_content_than_the_published_is_refused(site, name, words):
     source, _ = served(site, name, checksums={}, tries=5)
     with pytest.raises(QuietscanError, match=words):
         fetch(name, source)
-    assert not (DOWNLOADS / name).exists() and len(site.asked) == 2
+    # A wrong checksum may be a fault in transit, and a wrong count cannot.
+    assert not (DOWNLOADS / name).exists() and len(site.asked) == (1 if name == "cbsd68" else 2)
 
 
 def test_a_half_filled_or_empty_folder_is_fetched_again(site):

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-LEAST_NOISE = 1e-3  # half a HU in a network's units, or 0.1% of a ray's photons
+LEAST_IN_IMAGES = 6e-3  # 3 HU in a network's units; below it, FBP's ripple passes for noise
+LEAST_IN_SINOGRAMS = 1e-3  # 0.1% of a ray's photons
 LUNG, THIN_RAY = -1.0, 0.5  # below -500 HU, and through less than 26 mm of water
 LINEAR_UP_TO = 4.0  # units of noise
 
@@ -25,7 +26,7 @@ def pad_sinogram(sinograms: Tensor, margin: int) -> Tensor:
 
 
 @torch.no_grad()
-def _noise(x: Tensor, above: float) -> Tensor:
+def _noise(x: Tensor, above: float, least: float) -> Tensor:
     """The deviation of white noise with the same median curvature, where x is `above`.
 
     Immerkær's (1996) filter is blind to ramps and straight edges, and the median to other edges.
@@ -34,17 +35,17 @@ def _noise(x: Tensor, above: float) -> Tensor:
     curvature = pad_image(x, 1).diff(2, 2).diff(2, 3).abs() / (6 * 0.6745)
     inside = curvature.masked_fill(x <= above, torch.nan)
     median = torch.stack([one.nanmedian() for one in inside])
-    return median.nan_to_num(0).clamp_min(LEAST_NOISE).view(-1, 1, 1, 1)
+    return median.nan_to_num(0).clamp_min(least).view(-1, 1, 1, 1)
 
 
 def image_noise(x: Tensor) -> Tensor:
     """(batch, 1, 1, 1) for images (batch, 1, H, W). FBP's noise, not being white, reads low."""
-    return _noise(x, LUNG)
+    return _noise(x, LUNG, LEAST_IN_IMAGES)
 
 
 def sinogram_noise(sinograms: Tensor) -> Tensor:
     """(batch, 1, 1, 1) for line integrals (batch, 1, views, detectors)."""
-    return _noise(sinograms, THIN_RAY)
+    return _noise(sinograms, THIN_RAY, LEAST_IN_SINOGRAMS)
 
 
 def damped(noise: Tensor, texture: float) -> Tensor:
