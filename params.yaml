@@ -321,7 +321,7 @@ scales:
       sinograms: {size: 128, views: 192, detectors: 192, kernel: smooth}
       quality: {scans: 10}
       # So low a clip gives every step's gradient one length, and a quiet head the weight of a noisy chest.
-      training: {steps: 600, batch: 1, learning_rate: 0.01, betas: [0.9, 0.99], warmup: 10, clip: 0.00001, curve_points: 10, validate_whole: true, validation_images: 9, checkpoint_every: 200}
+      training: {steps: 600, batch: 1, learning_rate: 0.01, betas: [0.9, 0.99], warmup: 10, clip: 0.00001, curve_points: 10, validate_whole: true, validation_images: 12, checkpoint_every: 200}
       budgets: {full: {}}
       models:
         drl: {network: {width: 8, image_texture: 0.008}, objective: {perceptual: data/demo/perceptual}, training: {steps: 700, batch: 4, patch: 40, augment: true, learning_rate: 0.015}}

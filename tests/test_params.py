@@ -44,6 +44,7 @@ def own_copy(tmp_path, monkeypatch):
         ("runs.no-gcn.network.gnc", False, "no-gcn.network: .*mean 'gcn'"),
         ("runs.redcnn-25.network.width", 0, "redcnn-25"),
         ("scales.demo.cohorts.main.low_dose", 0.2, "real pairs would go unused"),
+        ("scales.demo.ps3t.training.validation_images", 9, "multiple of drl's batch, 4"),
         ("repeats", 0, "repeats: .*greater than 0"),
         ("ps3t.runs.drl.sigma", 25, "ps3t.runs.drl: CT has no sigma"),
         ("ossmdnet.runs.ossmdnet-v1.sigma", None, "ossmdnet-v1: needs a sigma"),

@@ -89,6 +89,12 @@ def _check_networks(p: Params, scale: ScaleName, study: str) -> None:
     built = []
     for name in p.listing(study).runs:
         recipe = read_recipe(name, scale, study)
+        held_out = recipe.schedule.for_validation()
+        if held_out.validate_whole and held_out.validation_images % held_out.batch:
+            raise QuietscanError(
+                f"{studies.key(study, 'training', scale)}: validation_images must be a multiple of "
+                f"{name}'s batch, {held_out.batch}, or its curve is of other images than the rest"
+            )
         if scale == p.scale and (recipe.model, recipe.network) not in built:
             built.append((recipe.model, recipe.network))
             # The meta device spares the paper's networks their memory, but is slow to start.

@@ -251,7 +251,8 @@ def test_a_table_without_its_runs_says_so(project):
 def test_stages_repeat_byte_for_byte_and_do_not_import_torch(project):
     def outputs(seed):
         for stage, *numbers in (("tables", *"1234567"), ("figures", "3")):
-            command = [sys.executable, "-X", "importtime", ROOT / f"stages/{stage}.py", *numbers]
+            script = ROOT / f"stages/{stage}.py"
+            command = [sys.executable, "-X", "importtime", script, "denomamba", *numbers]
             environment = os.environ | {"PYTHONHASHSEED": seed}
             log = subprocess.run(
                 command, env=environment, capture_output=True, text=True, check=True
