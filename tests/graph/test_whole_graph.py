@@ -15,6 +15,11 @@ from tests.workspace import copy_project, run, set_params
 
 pytestmark = pytest.mark.slow
 REPORTS = Path("reports", "smoke")
+# Parameters that a stage reads only from a scanner's projections, which the smoke scale has none of.
+SOMETIMES = {
+    "project": {"scans", "scales.smoke.sources"}
+    | {f"scales.smoke.cohorts.{anatomy}" for anatomy in ("abdomen", "chest", "head")}
+}
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +91,7 @@ def test_stages_depend_on_the_code_and_parameters_that_they_use(finished):
             # The scale and the results' folder are in every path that they bear on.
             known = [*declared, *listed, "scale", "results"]
             missing = {key for key in used["keys"] if not within(key, known)}
-            assert (missing, unused) == (set(), set()), stage.name
+            assert (missing, unused) == (set(), SOMETIMES.get(stage.name, set())), stage.name
 
 
 def test_an_edit_repeats_only_what_it_touches(project):
