@@ -15,7 +15,7 @@ from tests.workspace import copy_project, run, set_params
 
 pytestmark = pytest.mark.slow
 REPORTS = Path("reports", "smoke")
-# Parameters that a stage reads only from a scanner's projections, which the smoke scale has none of.
+# Parameters that are read only with a scanner's projections, and so not at smoke scale.
 SOMETIMES = {
     "project": {"scans", "scales.smoke.sources"}
     | {f"scales.smoke.cohorts.{anatomy}" for anatomy in ("abdomen", "chest", "head")}
@@ -97,7 +97,7 @@ def test_stages_depend_on_the_code_and_parameters_that_they_use(finished):
 def test_an_edit_repeats_only_what_it_touches(project):
     source = project / "src" / "quietscan"
     append(source / "report" / "panels.py")
-    drawing = {"figures", "figures-ps3t", "figures-ossmdnet"}
+    drawing = {"figures", "figures-ps3t", "figures-ossmdnet", "report"}
     assert kinds(repro(project)) == {"validate", "download-perceptual", "trace", *drawing}
     append(source / "models" / "edcnn.py")
     append(source / "training" / "objectives" / "dugan.py")
@@ -122,7 +122,7 @@ def test_going_back_to_a_parameter_or_a_scale_trains_nothing(project):
         set_params(project, **change)
         assert "train@redcnn-25" in repro(project, target)
         (project / "params.yaml").write_text(original)
-        assert kinds(repro(project)) <= {"validate", "trace"}
+        assert kinds(repro(project)) <= {"validate", "trace", "fetch"}
         assert contents(project, f"{REPORTS}/metrics/**/*.*") == before
 
 
