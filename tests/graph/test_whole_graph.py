@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from dvc.repo import Repo
 
+from quietscan.auditing.audit import audit
+from quietscan.layout import Layout
 from tests.graph.papers import PAPERS, files_of
 from tests.workspace import copy_project, run, set_params
 
@@ -126,12 +128,12 @@ def test_going_back_to_a_parameter_or_a_scale_trains_nothing(project):
         assert contents(project, f"{REPORTS}/metrics/**/*.*") == before
 
 
-def test_scoring_again_finds_a_forgery_that_agrees_with_itself(project):
-    command = "quietscan", "audit", "--study", "ps3t", "--rescore", "99"
-    run(project, *command)
-    records = project / REPORTS / "metrics/ps3t/drl.csv"
+def test_scoring_again_finds_records_that_the_weights_do_not_give(project, monkeypatch):
+    monkeypatch.chdir(project)
+    assert audit(Layout("smoke"), "ps3t", rescore=99) == []
+    records = REPORTS / "metrics/ps3t/drl.csv"
     shutil.copy(records.with_stem("gedformer"), records)
-    said = run(project, *command, check=False).stdout
+    said = "\n".join(audit(Layout("smoke"), "ps3t", rescore=99))
     assert re.search(r"drl.csv:\d+: psnr is [\d.]+, but the weights give", said)
 
 
@@ -163,7 +165,7 @@ def test_a_clone_pulls_results_and_diffs_metrics_without_training(project, tmp_p
     clone = tmp_path / "clone"
     run(project, "git", "clone", "-q", ".", str(clone))
     run(clone, "dvc", "pull")
-    assert repro(clone) == set()
+    assert kinds(repro(clone)) == {"fetch", "fetch-photos"}  # downloads are in no remote
     assert contents(clone, "runs/**/*.safetensors") == contents(project, "runs/**/*.safetensors")
 
     set_params(clone, **{"scales.smoke.training.steps": 3})
