@@ -24,7 +24,7 @@ from scipy.ndimage import map_coordinates, maximum_filter, minimum_filter
 from quietscan.data.ctpd import Stretch, read_ctpd
 from quietscan.data.projecting import Protocol, Sampling
 from quietscan.physics.geometry import Geometry
-from quietscan.physics.helical import cell_rays
+from quietscan.physics.helical import cell_rays, lift_mm
 from quietscan.physics.projections import Projections, beam_of
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -45,6 +45,7 @@ def plain_slice(stretch: Stretch, z_mm: float, geometry: Geometry) -> np.ndarray
     reach = stride * max(1, round(step / stride)) / step
     sums, totals = np.zeros((2, geometry.views, geometry.detectors))
     cells, weights = np.arange(geometry.detectors), path.weights(z_mm)
+    slope = path.mean_slope(z_mm)
     for index in np.flatnonzero(weights):
         file, view = pydicom.dcmread(stretch.files[index].path), path.views[index]
         stored = np.frombuffer(file.PixelData, "<u2").reshape(file.Rows, file.Columns)
@@ -53,6 +54,7 @@ def plain_slice(stretch: Stretch, z_mm: float, geometry: Geometry) -> np.ndarray
         rays = cell_rays(path.views[index : index + 1], detector, offsets_mm)
         channel, width, to_axis, to_detector, heading = (values[0] for values in rays)
         rise, scale = z_mm - view["z"] - view["d_z"], to_detector / to_axis / detector.row_mm
+        rise += lift_mm(slope, view["angle"] + heading, offsets_mm)
         row = view["row"] - view["d_z"] / detector.row_mm - rise * scale
         left, right = np.clip(channel + 0.5 + np.outer([-0.5, 0.5], width), 0, detector.channels)
         top, bottom = row + 0.5 + np.outer([-0.5, 0.5], np.maximum(THICKNESS_MM * scale, 1))

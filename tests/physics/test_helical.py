@@ -78,11 +78,12 @@ def test_a_phantom_comes_back_within_10_hu_and_a_pixel(scans, name):
     assert pixels < 1
 
 
-@pytest.mark.parametrize("feed", [18.4, 26])
-def test_at_a_pitch_of_1_or_1_4_the_rays_tilt_costs_up_to_12_hu(tmp_path, feed):
-    write_scan(tmp_path, Machine(feed=feed))
+@pytest.mark.parametrize("turns_on", [-1 / 3, 0, 1 / 3])
+@pytest.mark.parametrize("feed", [18.4, -26], ids=["pitch 1", "pitch 1.4, z falling"])
+def test_so_it_does_at_a_high_pitch_wherever_the_source_meets_the_slice(tmp_path, feed, turns_on):
+    write_scan(tmp_path, Machine(feed=feed, views=480, middle=100 + turns_on * feed))
     hu, pixels = errors(read_ctpd(tmp_path))
-    assert hu < 12
+    assert hu < 10
     assert pixels < 1
 
 

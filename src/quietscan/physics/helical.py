@@ -1,8 +1,8 @@
 """Single-slice rebinning (Noo et al., 1999) of a clinical scan to the flat fan beam of `FanBeam`.
 
 A ray is known by its direction and its distance from the axis. Each view gives one ray for each of
-our cells, from wherever its focal spot was, tilted so that it crosses the slice where it is nearest
-to the axis. That ray then counts towards those of our views that look in nearly its direction.
+our cells, from wherever its focal spot was, tilted so that it crosses the slice about where it is
+nearest to the axis. It then counts towards those of our views that look in nearly its direction.
 """
 
 import math
@@ -35,6 +35,7 @@ def rebin(
     reach = stride * max(1, round(step / stride)) / step
     weights = path.weights(z_mm)
     start, stop = np.flatnonzero(weights)[[0, -1]] + (0, 1)
+    slope = path.mean_slope(z_mm)
     sums, totals = None, np.zeros((geometry.views, geometry.detectors), np.float32)
     for first in range(start, stop, CHUNK):
         chunk = slice(first, min(first + CHUNK, stop))
@@ -45,7 +46,8 @@ def rebin(
         channel, width, to_axis, to_detector, heading = (
             table[spot] for table in cell_rays(spots, path.detector, offsets_mm)
         )
-        rise = (z_mm - views["z"] - views["d_z"])[:, None]
+        direction = views["angle"][:, None] + heading
+        rise = (z_mm - views["z"] - views["d_z"])[:, None] + lift_mm(slope, direction, offsets_mm)
         rows_per_mm = to_detector / to_axis / path.detector.row_mm
         row = (views["row"] - views["d_z"] / path.detector.row_mm)[:, None] - rise * rows_per_mm
         height = np.maximum(thickness_mm * rows_per_mm, 1)
@@ -54,7 +56,7 @@ def rebin(
         measured = read(chunk, slice(low, high))
         if sums is None:
             sums = np.zeros((len(measured), *totals.shape), np.float32)
-        place = (views["angle"][:, None] + heading + fan) / step
+        place = (direction + fan) / step
         cosine = 1 / np.sqrt(1 + (rise / to_axis) ** 2)
         boxes = channel, width, row - low, height
         _add_rays(measured, *boxes, cosine, place, weights[chunk], reach, sums, totals)
@@ -66,6 +68,14 @@ def rebin(
         sums += lacking * _opposite(sums, opposite)
         totals += lacking * _opposite(totals, opposite)
     return sums / totals
+
+
+def lift_mm(slope: complex, direction: np.ndarray, offsets_mm: np.ndarray) -> np.ndarray:
+    """How far above the slice to aim each ray, so that the slice comes out level.
+
+    Over a turn, this slope across the rays cancels their mean `slope` along themselves.
+    """
+    return 2 * abs(slope) * offsets_mm * np.sin(np.angle(slope) - direction)
 
 
 def cell_rays(

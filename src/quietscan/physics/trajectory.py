@@ -92,3 +92,12 @@ class Trajectory:
         rising = math.copysign(1, z[-1] - z[0])
         turns = np.abs(index - np.interp(rising * z_mm, rising * z, index)) / self.turn
         return np.clip((0.5 - turns) / OVERLAP + 0.5, 0, 1)
+
+    def mean_slope(self, z_mm: float) -> complex:
+        """How steeply the slice's rays climb on average; its angle is that of the uphill view."""
+        if not self.helical:
+            return 0
+        rise = z_mm - self.views["z"]
+        measured = self.weights(z_mm) * (np.abs(rise) <= self.collimation_mm / 2)
+        slopes = rise / self.views["radius"] * np.exp(1j * self.views["angle"])
+        return complex(np.average(slopes, weights=measured))
