@@ -23,6 +23,8 @@ def own_copy(tmp_path, monkeypatch):
     [
         ("sede", 1, "unknown key 'sede': did you mean 'seed'"),
         ("scale", "dmeo", "scale: .*not 'dmeo': did you mean 'demo'"),
+        ("scale", "DEMO", "did you mean 'demo'"),
+        ("scale", "full", "'smoke', 'demo' or 'paper', not 'full'$"),
         ("scales.paper.training.learning_rte", 1, "paper.training: .*mean 'learning_rate'"),
         ("scales.demo.training.batch", 0, "demo.training.batch: .*greater than 0, not 0"),
         ("scales.demo.training.batch", True, "demo.training: batch cannot be true"),
@@ -48,7 +50,7 @@ def own_copy(tmp_path, monkeypatch):
         ("repeats", 0, "repeats: .*greater than 0"),
         ("ps3t.runs.drl.sigma", 25, "ps3t.runs.drl: CT has no sigma"),
         ("ossmdnet.runs.ossmdnet-v1.sigma", None, "ossmdnet-v1: needs a sigma"),
-        ("ossmdnet.runs.ossmdnet-v1.score", "test", "did you mean 'test/"),
+        ("ossmdnet.runs.ossmdnet-v1.score", "test", "choose from 'test/natural'"),
         ("filters.a b", {"model": "input", "data": "main-25"}, "only letters, digits"),
     ],
 )

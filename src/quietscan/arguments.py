@@ -7,7 +7,7 @@ from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
 
-from quietscan.errors import QuietscanError, nearest
+from quietscan.errors import QuietscanError, likeness, nearest
 
 
 def require_known(given: Any, known: Any, what: str = "key") -> None:
@@ -35,11 +35,11 @@ class Settings(BaseModel):
 def _explain(fault: Any, where: str) -> str:
     place = ".".join(map(str, (where, *fault["loc"]) if where else fault["loc"]))
     message = fault["msg"].removeprefix("Value error, ")
-    if fault["type"] == "literal_error":
-        choices = re.findall(r"'([^']*)'", fault["ctx"]["expected"])
-        message += f", not {fault['input']!r}: {nearest(fault['input'], choices)}"
-    elif fault["type"] not in ("missing", "value_error"):
+    if fault["type"] not in ("missing", "value_error"):
         message += f", not {fault['input']!r}"
+    if fault["type"] == "literal_error":  # the message lists the choices already
+        hint = likeness(fault["input"], re.findall(r"'([^']*)'", fault["ctx"]["expected"]))
+        message += hint and f": {hint}"
     return f"{place}: {message}"
 
 

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from quietscan.training.settings import Recipe, read_recipe
 from quietscan.training.trainer import objective_class
 
 
-def _require(where: str, value: str, choices: Iterable[str]) -> None:
+def _require(where: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise QuietscanError(f"{where}: {value!r} is not defined: {nearest(value, choices)}")
 
@@ -134,8 +134,9 @@ def _check(p: Params) -> None:
     for domain, members in p.ossmdnet.photos.items():
         for name in members:
             _require(f"ossmdnet.photos.{domain}", name, PHOTOS)
-    for study, sets in zip(studies.STUDIES, (p.sets, ["all"], p.ossmdnet.photos), strict=True):
-        _check_listing(study, p.listing(study), list(sets))
+    data: list[list[str]] = [list(p.sets), ["all"], list(p.ossmdnet.photos)]
+    for study, sets in zip(studies.STUDIES, data, strict=True):
+        _check_listing(study, p.listing(study), sets)
     for scale in p.scales:
         _check_data(p, scale)
         for study in studies.STUDIES:
