@@ -143,11 +143,16 @@ def test_slices_pair_by_position_whatever_their_names(run, tmp_path):
     nibabel.save(stored, "a.nii")
     nibabel.save(stored.as_reoriented([[2, -1], [0, 1], [1, -1]]), "b.nii.gz")
     assert "rmse 0.00 HU" in run("score", "a.nii", "b.nii.gz")
+    stored.affine[1, 3] = 0.6
+    nibabel.save(stored, "c.nii")
+    with pytest.raises(QuietscanError, match="shifted or flipped"):
+        run("score", "a.nii", "c.nii")
 
     for change, cause in (
         ({"z": 9}, "no partner in y for x/2, slice at 2.02 mm"),
         ({"z": 2.02, "stored": image(size=40)}, "is 40 x 40, but"),
         ({"z": 2.02, "PixelSpacing": [1, 1]}, "another pixel size"),
+        ({"z": 2.02, "ImagePositionPatient": [7, 0, 2.02]}, "shifted or flipped"),
     ):
         write(tmp_path / "y" / "2", **change)
         with pytest.raises(QuietscanError, match=cause):

@@ -18,9 +18,11 @@ from quietscan.data.dicom_pixels import Pixels, check_inflation, locate_pixels
 from quietscan.data.series import (
     FLOOR_HU,
     PLANES,
+    Corner,
     LeftOut,
     ScanFile,
     Series,
+    corner_of,
     from_the_sides,
     padding_as_air,
 )
@@ -67,6 +69,7 @@ class Frame:
     orientation: tuple[float, ...]
     plane: str
     position: float  # mm along the normal
+    corner: Corner
     thickness_mm: float | None
     anatomy: str | None
     rescale: tuple[float, float]
@@ -172,6 +175,7 @@ def _frame(file: ScanFile, header: Dataset, index: int, pixels: Pixels) -> Frame
         orientation=tuple(orientation.round(2).tolist()),
         plane=PLANES[axis],
         position=position,
+        corner=() if corner is None else corner_of(np.array(corner, float), normal),
         thickness_mm=float(get("SliceThickness", default=0)) or None,
         anatomy=_anatomy(header),
         rescale=rescale,
@@ -241,5 +245,6 @@ def _series(frames: list[Frame], patient: str) -> Series:
         shape=(len(frames), *first.shape),
         loaders=[frame.read for frame in frames],
         positions=tuple(frame.position for frame in frames),
+        corners=tuple(frame.corner for frame in frames),
         description=first.description,
     )

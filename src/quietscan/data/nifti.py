@@ -7,7 +7,7 @@ from functools import partial
 import nibabel
 import numpy as np
 
-from quietscan.data.series import PLANES, LeftOut, ScanFile, Series
+from quietscan.data.series import PLANES, LeftOut, ScanFile, Series, corner_of
 from quietscan.data.voxels import Voxels
 
 NIFTI = re.compile(r"\.nii(\.gz)?$", re.IGNORECASE)
@@ -43,6 +43,9 @@ def read_nifti(file: ScanFile, patient: str) -> tuple[Series, Voxels]:
     slices, rows, columns = np.argsort(target)
     normal = np.cross(affine[:3, rows] / mm[rows], affine[:3, columns] / mm[columns])
     step, origin = (normal @ affine[:3, [slices, 3]]) * np.sign(normal[along[slices]])
+    order = np.argsort(origin + step * np.arange(shape[slices]))
+    first = np.where(signs < 0, np.array(shape) - 1, 0)  # the voxel that is turned to the corner
+    start = affine[:3, [rows, columns, 3]] @ (first[rows], first[columns], 1)
     series = Series(
         patient,
         pixel_mm=(float(mm[rows]), float(mm[columns])),
@@ -52,6 +55,7 @@ def read_nifti(file: ScanFile, patient: str) -> tuple[Series, Voxels]:
         files=(file.path,),
         shape=voxels.turned_shape,
         loaders=[partial(voxels.read, index) for index in range(shape[slices])],
-        positions=tuple(np.sort(origin + step * np.arange(shape[slices])).tolist()),
+        positions=tuple((origin + step * order).tolist()),
+        corners=tuple(corner_of(start + index * affine[:3, slices], normal) for index in order),
     )
     return series, voxels

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from quietscan.data.series import Series
+from quietscan.data.series import Series, shifted
 from quietscan.errors import QuietscanError
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,11 @@ def _partners(full: Series, low: Series) -> Loaders:
     gaps = [*np.diff(here), *np.diff(there)] or [full.thickness_mm or 1.0]
     nearest = np.searchsorted((there[1:] + there[:-1]) / 2, here)
     close = np.abs(there[nearest] - here) <= TOLERANCE * min(gaps)
-    return {int(index): low.loaders[nearest[index]] for index in np.flatnonzero(close)}
+    return {
+        index: low.loaders[nearest[index]]
+        for index in np.flatnonzero(close).tolist()
+        if not shifted(full.corners[index], low.corners[nearest[index]], full.pixel_mm)
+    }
 
 
 def paired(
@@ -60,8 +64,8 @@ def paired(
             faults.append(f"the full dose lacks {spare} of the slices that the {dose:.0%} dose has")
     if faults and not skip:
         raise QuietscanError(
-            f"{who}: {faults[0]}. Pairs need the same position and pixel grid: add what is "
-            "missing, or set `skip_unpaired: true` in the cohort's settings"
+            f"{who}: {faults[0]}. Pairs need the same position, size, spacing and centre: add "
+            "what is missing, or set `skip_unpaired: true` in the cohort's settings"
         )
     for fault in faults:
         log.warning("%s: %s; those are left out", who, fault)

@@ -17,9 +17,19 @@ AIR_HU = -1000.0
 FLOOR_HU = -1024.0
 # Scanners pad with -1500 HU or less, and -2000 read as unsigned lies above any metal.
 MEASURED_HU = (-1400.0, 31000.0)
+Corner = tuple[float, ...]  # where a slice starts within its plane, in mm; empty if not known
 PLANES = ("sagittal", "coronal", "axial")  # by the patient axis that the slices are stacked along
 GIB = 2**30
 LONGEST_SIDE, MOST_SLICES, MOST_BYTES = 8192, 20_000, 16 * GIB  # of one file
+
+
+def corner_of(first_pixel: np.ndarray, normal: np.ndarray) -> Corner:
+    return tuple((first_pixel - (first_pixel @ normal) * normal).tolist())
+
+
+def shifted(ours: Corner, theirs: Corner, pixel_mm: tuple[float, float]) -> bool:
+    """Whether the files say that two slices start over half a pixel apart within their plane."""
+    return bool(ours and theirs) and math.dist(ours, theirs) > min(pixel_mm) / 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +44,8 @@ class Series:
     files: tuple[Path, ...]  # in slice order, each once
     shape: tuple[int, int, int]
     loaders: Sequence[Callable[[], np.ndarray]] = field(kw_only=True)
-    positions: tuple[float, ...] = field(default=(), kw_only=True)  # mm along the slices' normal
+    positions: tuple[float, ...] = field(kw_only=True)  # mm along the slices' normal
+    corners: tuple[Corner, ...] = field(kw_only=True)
     description: str = field(default="", kw_only=True)  # header text: keep it out of reports
 
     def __len__(self) -> int:

@@ -20,7 +20,9 @@ class Dicom(Scan):
 
     def __init__(self, file: ScanFile) -> None:
         self.file, self.frames = file, read_frames(file)
-        self.places = [Place(f.position, f.shape, f.pixel_mm, f.plane) for f in self.frames]
+        self.places = [
+            Place(f.position, f.shape, f.pixel_mm, f.plane, f.corner) for f in self.frames
+        ]
         if len(self.frames) < self.frames[0].pixels.layout["number_of_frames"]:
             raise LeftOut("CT slices and other frames in one file")
         if self._length >= 2**32:

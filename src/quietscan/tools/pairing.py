@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quietscan.data.nifti import NIFTI
+from quietscan.data.series import shifted
 from quietscan.errors import QuietscanError
 from quietscan.tools.dicom_files import Dicom
 from quietscan.tools.inputs import Inputs
@@ -100,6 +101,8 @@ def pair(reference: Inputs, test: Inputs) -> list[tuple[Member, Member]]:
             spacings = zip(ours.place.pixel_mm or (), theirs.place.pixel_mm or (), strict=True)
             if not all(math.isclose(*mm, rel_tol=1e-3) for mm in spacings):
                 raise QuietscanError(f"{theirs} has another pixel size than {ours}: resample one")
+            if (mm := ours.place.pixel_mm) and shifted(ours.place.corner, theirs.place.corner, mm):
+                raise QuietscanError(f"{theirs} is shifted or flipped against {ours}: resample one")
     return pairs
 
 

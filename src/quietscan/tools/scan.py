@@ -13,6 +13,7 @@ from quietscan.data.series import (
     AIR_HU,
     FLOOR_HU,
     MEASURED_HU,
+    Corner,
     ScanFile,
     from_the_sides,
     padding_as_air,
@@ -33,6 +34,7 @@ class Place:
     shape: tuple[int, int]
     pixel_mm: tuple[float, float] | None = None
     plane: str | None = None
+    corner: Corner = ()
 
 
 @dataclass(frozen=True)

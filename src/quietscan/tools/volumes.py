@@ -58,7 +58,8 @@ class Nifti(Volume):
     def __init__(self, file: ScanFile) -> None:
         series, voxels = read_nifti(file, "")
         rest = series.shape[1:], series.pixel_mm, series.plane
-        super().__init__(voxels, [Place(position, *rest) for position in series.positions])
+        where = zip(series.positions, series.corners, strict=True)
+        super().__init__(voxels, [Place(position, *rest, corner) for position, corner in where])
 
     def write(self, path: Path, slices: Iterable[np.ndarray], how: Derivation) -> None:
         header = self.voxels.header()

@@ -189,14 +189,23 @@ def test_an_archive_of_own_scans_is_its_folder_and_the_seed_can_be_offset(tmp_pa
     assert prepared("main").slices == offset != from_folder
 
 
+def at(places, shift, sideways=0):
+    slices = {
+        "loaders": [lambda place=place: place for place in sorted(places)],
+        "positions": tuple(2 * place + shift for place in sorted(places)),
+        "corners": ((sideways, 0, 0),) * len(places),
+    }
+    return Series("", (1, 1), 2, "axial", None, (), (len(places), 16, 16), **slices)
+
+
+def test_a_series_reconstructed_around_another_centre_is_no_partner():
+    assert paired([at([0, 1], 0)], {0.25: [at([0, 1], 0, 0.4)]}, "one")[0].usable == [0, 1]
+    with pytest.raises(QuietscanError, match=r"lacks 2 of 2 slices.*centre"):
+        paired([at([0, 1], 0)], {0.25: [at([0, 1], 0, 0.6)]}, "one")
+
+
 @given(*[st.sets(st.integers(0, 12), min_size=1)] * 2, st.floats(-0.4, 0.4))
 def test_exactly_the_shared_positions_are_paired(here, there, error):
-    def at(places, shift):
-        loaders = [lambda place=place: place for place in sorted(places)]
-        positions = tuple(2 * place + shift for place in sorted(places))
-        shape = len(places), 16, 16
-        return Series("", (1, 1), 2, "axial", None, (), shape, loaders=loaders, positions=positions)
-
     (scan,) = paired([at(here, 0)], {0.25: [at(there, error)]}, "one", skip=True)
     assert [(scan.full.read(i), scan.low[0.25][i]()) for i in scan.usable] == [
         (place, place) for place in sorted(here & there)
