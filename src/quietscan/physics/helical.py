@@ -71,11 +71,12 @@ def rebin(
 
 
 def lift_mm(slope: complex, direction: np.ndarray, offsets_mm: np.ndarray) -> np.ndarray:
-    """How far above the slice to aim each ray, so that the slice comes out level.
+    """How far above the slice to aim each ray, so that the slice comes out more nearly level.
 
-    Over a turn, this slope across the rays cancels their mean `slope` along themselves.
+    Over a turn, this slope across the rays cancels half of their mean `slope` along themselves.
+    Cancelling all of it would add more in streaks than it takes away.
     """
-    return 2 * abs(slope) * offsets_mm * np.sin(np.angle(slope) - direction)
+    return abs(slope) * offsets_mm * np.sin(np.angle(slope) - direction)
 
 
 def cell_rays(
