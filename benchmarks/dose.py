@@ -13,11 +13,17 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter
 
+from quietscan.data.projecting import Protocol, Sampling
 from quietscan.physics.dose import covering_beam, lower_dose
 from quietscan.physics.photons import incident_photons
+from quietscan.physics.projections import Projections
+from quietscan.physics.rescan import rescan
 from quietscan.physics.scanner import WATER_PER_MM, Scanner
 
 DOSE = 0.25
+PAPER = Sampling(size=512, views=1152, detectors=768).geometry(
+    [Protocol(dose=0.25, field_mm=400, projections=Path())]
+)
 SOFT_TISSUE_HU = (-160, 240)
 PATCH = 32
 BAND_EDGES = np.arange(0, 0.71, 0.1)  # cycles/mm
@@ -77,17 +83,22 @@ def real_pairs(inputs: list[Path], pixel_mm: float, scanner: Scanner) -> dict[st
     real = low - full
     simulated = lower_dose(full, pixel_mm, DOSE, scanner, range(len(full))) - full
     unmeasured = lower_dose(full, pixel_mm, DOSE, scanner, range(len(full)), measure=False) - full
+    sinograms = rescan(full, pixel_mm, PAPER, DOSE, scanner, range(len(full)))
+    stacked = torch.from_numpy(np.stack(sinograms, 1).astype(np.float32))
+    images = Projections(stacked, PAPER, (pixel_mm,) * len(full)).reconstruct(stacked).numpy()
     smooth = gaussian_filter(full, 1.5, axes=(1, 2))
     tissue = (smooth > SOFT_TISSUE_HU[0]) & (smooth < SOFT_TISSUE_HU[1])
     levels = {}
-    for path, theirs, ours, plain, mask in zip(
-        inputs, real, simulated, unmeasured, tissue, strict=True
+    for path, theirs, ours, plain, (noisy, reference), clean, mask in zip(
+        inputs, real, simulated, unmeasured, images, full, tissue, strict=True
     ):
         levels[path.name.removesuffix("_input.npy")] = {
             "real_hu": round(theirs[mask].std(), 1),
             "simulated_hu": round(ours[mask].std(), 1),
             "unmeasured_hu": round(plain[mask].std(), 1),
             "ratio": round(ours[mask].std() / theirs[mask].std(), 3),
+            "sinogram_ratio": round(float((noisy - reference)[mask].std() / theirs[mask].std()), 3),
+            "sinogram_bias_hu": round(float((reference - clean)[mask].mean()), 2),
         }
     return {
         "pixel_mm": pixel_mm,
