@@ -72,14 +72,10 @@ def test_an_interrupted_run_leaves_nothing(refused, denoise, monkeypatch, number
         return hu
 
     monkeypatch.setattr(denoising, "run_network", network)
-    # A shell starts background jobs with SIGINT ignored.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         status = denoise("in", "new/out")
     except SystemExit as end:
         status = end.code
-    finally:
-        signal.signal(signal.SIGINT, inherited)
     assert status == 128 + number and tree() == before != calls[-1]
 
 
