@@ -29,7 +29,7 @@ test: setup
 	$(BIN)/python -m pytest -q
 
 test-slow: setup
-	$(BIN)/python -m pytest -q -m slow --durations=10
+	$(BIN)/python -m pytest -q -m slow --numprocesses 2 --dist loadfile --durations=10
 
 lint: setup
 	$(BIN)/python -m ruff check .
