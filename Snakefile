@@ -3,7 +3,7 @@
 import os
 import sys
 
-from quietscan.cluster.plan import Plan
+from quietscan.pipeline.cluster.plan import Plan
 from quietscan.errors import QuietscanError
 
 # Snakemake starts jobs with this path, unquoted.
@@ -11,7 +11,7 @@ if " " in sys.executable:
     sys.executable = os.path.relpath(sys.executable)
 
 if workflow.is_main_process:
-    from quietscan.cluster.clerk import Clerk
+    from quietscan.pipeline.cluster.submit_host import Clerk
 
     try:
         clerk = Clerk()
@@ -75,4 +75,4 @@ for stage, request in plan.requests.items():
             **request.other,
         shell:
             "test -s {input:q} || exec touch {output:q}; "
-            "exec {params.python:q} -m quietscan.cluster.job {input:q} {output:q}"
+            "exec {params.python:q} -m quietscan.pipeline.cluster.job {input:q} {output:q}"

@@ -70,7 +70,8 @@ def denoise(source: Path, weights: Path) -> tuple[float, float, float]:
     """Peak MB, and the CPU seconds in the network and in all, with imports, on one thread."""
     import resource
 
-    from quietscan.tools import commands, denoising
+    from quietscan.cli import denoise as denoising
+    from quietscan.cli import file_commands as commands
 
     inside, network = [], denoising.run_network
 

@@ -21,8 +21,8 @@ import pydicom
 import torch
 from scipy.ndimage import map_coordinates, maximum_filter, minimum_filter
 
-from quietscan.data.ctpd import Stretch, read_ctpd
 from quietscan.data.projecting import Protocol, Sampling
+from quietscan.io.ctpd import Stretch, read_ctpd
 from quietscan.physics.geometry import Geometry
 from quietscan.physics.helical import cell_rays, lift_mm
 from quietscan.physics.projections import Projections, beam_of

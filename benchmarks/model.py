@@ -11,9 +11,9 @@ from timing import best_seconds, set_up_allocator
 from torch import nn
 
 from quietscan import build_model
-from quietscan.provenance import processor
+from quietscan.pipeline.provenance import processor
+from quietscan.pipeline.recipes import read_recipe
 from quietscan.training.optimiser import Adam
-from quietscan.training.settings import read_recipe
 
 
 def inference(network: nn.Module) -> Callable[[], object]:

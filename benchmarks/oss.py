@@ -12,7 +12,7 @@ from timing import best_seconds, set_up_allocator
 from torch import Tensor, nn
 
 from quietscan.models.ossmdnet import OSSModule
-from quietscan.provenance import processor
+from quietscan.pipeline.provenance import processor
 from quietscan.training.optimiser import Adam
 from quietscan.training.settings import Schedule
 

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 
 from quietscan import load_model, read_ct
-from quietscan.data.batch import Known
+from quietscan.cli.mismatch import denoised_at
 from quietscan.evaluation.metrics import SOFT_TISSUE, psnr, windowed
 from quietscan.evaluation.networks import run_network
+from quietscan.models.context import Context
 from quietscan.physics.dose import Scanner, lower_dose
-from quietscan.tools.mismatch import denoised_at
 
 CENTRE_MM = 130
 
@@ -35,7 +35,7 @@ def main() -> None:
     parser.add_argument("--patients", type=int, default=8)
     given = parser.parse_args()
     model = load_model(given.weights)
-    denoise = partial(run_network, model, known=Known(), device=torch.device("cpu"))
+    denoise = partial(run_network, model, context=Context(), device=torch.device("cpu"))
     usual = [s for s in read_ct(given.scans) if s.plane == "axial" and 0.65 < s.pixel_mm[0] < 0.9]
     cases = []
     for series in [*{s.patient: s for s in usual}.values()][: given.patients]:

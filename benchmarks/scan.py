@@ -13,7 +13,7 @@ from timing import best_seconds, scan_inputs, set_up_allocator
 from torch import Tensor
 
 from quietscan.ops.agreement import relative_error
-from quietscan.provenance import processor
+from quietscan.pipeline.provenance import processor
 
 TARGETS = {(1, 96, 65536): 50, (8, 64, 4096): 25, (1, 768, 1024): 12, (1, 65536, 96): 12}
 SCANS = {"quietscan": ours, "pscan": on_pscan, "loop": plain_loop}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from quietscan.compute import keep_freed_memory
+from quietscan.ops.compute import keep_freed_memory
 
 
 def set_up_allocator(description: str | None) -> bool:

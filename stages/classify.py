@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from quietscan import params, stage
+from quietscan.data.layout import Layout
 from quietscan.data.masks import given_files
 from quietscan.evaluation.classification import classify
 from quietscan.evaluation.confusion import SIGMA, TASK, compared_runs, maps_folder
 from quietscan.files import write_json
-from quietscan.layout import Layout
+from quietscan.pipeline import params, stage
 
 
 def main() -> None:

@@ -5,13 +5,13 @@ from typing import Any
 
 import torch
 
-from quietscan import params, stage, studies
-from quietscan.layout import Layout
+from quietscan.data.layout import Layout
 from quietscan.models.registry import build_model
+from quietscan.pipeline import params, stage, studies
 from quietscan.report.canvas import Canvas
-from quietscan.report.denomamba import diagrams as denomamba
-from quietscan.report.ossmdnet import diagrams as ossmdnet
-from quietscan.report.ps3t import diagrams as ps3t
+from quietscan.studies.denomamba import diagrams as denomamba
+from quietscan.studies.ossmdnet import diagrams as ossmdnet
+from quietscan.studies.ps3t import diagrams as ps3t
 
 DRAW: dict[str, Callable[..., Mapping[int, Canvas]]] = {
     "denomamba": denomamba.draw,

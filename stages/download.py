@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from quietscan import params, stage
+from quietscan.data.layout import Layout
 from quietscan.data.packaged import Packaged, fetch
-from quietscan.layout import Layout
+from quietscan.pipeline import params, stage
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Fetch the pretrained VGG-19 of WGAN's perceptual term, at the scales that name one."""
 
-from quietscan import params, stage
-from quietscan.layout import Layout
+from quietscan.data.layout import Layout
+from quietscan.pipeline import params, stage
 from quietscan.training.objectives.perceptual_files import download
 
 

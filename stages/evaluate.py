@@ -2,15 +2,16 @@
 
 import json
 
-from quietscan import stage
-from quietscan.compute import computing
-from quietscan.data.stacks import stacks_below
+from quietscan.data.layout import Layout
+from quietscan.data.opening import stacks_below
 from quietscan.evaluation.evaluator import evaluate, leave_receipt
 from quietscan.evaluation.networks import denoiser, describe
 from quietscan.files import digest
-from quietscan.layout import Layout
 from quietscan.models.weights import load_model
-from quietscan.training.jobs import Evaluation
+from quietscan.ops.compute import computing
+from quietscan.pipeline import stage
+from quietscan.pipeline.jobs import Evaluation
+from quietscan.pipeline.provenance import environment
 
 
 def main(study: str, run: str) -> None:
@@ -22,7 +23,7 @@ def main(study: str, run: str) -> None:
         method = describe(run, models[job.seeds[0]], set(job.run.network))
         denoisers = {seed: denoiser(model, compute.device, seed) for seed, model in models.items()}
         sets = stacks_below(layout.pairs(job.run.score), sigma=job.run.sigma)
-        scored = evaluate(method, denoisers, sets, layout) | compute.provenance()
+        scored = evaluate(method, denoisers, sets, layout) | environment() | compute.facts()
     scored |= {"weights": {str(seed): digest(path) for seed, path in weights.items()}}
     trained = json.loads((layout.run(run) / "training.json").read_bytes())
     facts = {"training": trained, "evaluation": scored | {"code": job.short_code}}

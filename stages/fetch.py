@@ -1,16 +1,16 @@
 """Download the published set of one cohort, or the photographs, or unpack the user's archives."""
 
-from quietscan import stage
+from quietscan.data.layout import Layout
 from quietscan.data.sources.provision import provide, wanted
 from quietscan.files import write_json
-from quietscan.layout import Layout
+from quietscan.pipeline import stage
 
 
 def main(target: str) -> None:
     layout = Layout.from_params()
     needs = wanted(layout, target)
     if any(need.missing for need in needs):
-        from quietscan.planning.disk import require_room  # spared where nothing is downloaded
+        from quietscan.pipeline.plan.disk import require_room  # spared where nothing is downloaded
 
         require_room(layout, target)
     receipts = {need.key: provide(need, layout) for need in needs}

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from quietscan import stage
 from quietscan.arguments import require_known
-from quietscan.layout import Layout
+from quietscan.data.layout import Layout
+from quietscan.pipeline import stage
 from quietscan.report.all_studies import open_study
 from quietscan.report.canvas import Canvas
-from quietscan.report.denomamba import figures as denomamba
-from quietscan.report.ossmdnet import figures as ossmdnet
-from quietscan.report.ps3t import figures as ps3t
 from quietscan.report.study import stem
+from quietscan.studies.denomamba import figures as denomamba
+from quietscan.studies.ossmdnet import figures as ossmdnet
+from quietscan.studies.ps3t import figures as ps3t
 
 BUILDERS: dict[str, Callable[..., Canvas]] = {
     "denomamba": denomamba.build_figure,

@@ -1,11 +1,11 @@
 """Score a method that needs no training: the noisy input itself, or tuned NL-means."""
 
-from quietscan import params, stage, studies
-from quietscan.data.stacks import open_stack, stacks_below
+from quietscan.data.layout import Layout
+from quietscan.data.opening import open_stack, stacks_below
 from quietscan.evaluation.evaluator import evaluate, leave_receipt
 from quietscan.evaluation.filters import Filter, build_filter
-from quietscan.layout import Layout
-from quietscan.provenance import environment
+from quietscan.pipeline import params, stage, studies
+from quietscan.pipeline.provenance import environment
 
 
 def main(study: str, run: str) -> None:

@@ -1,12 +1,12 @@
 """Gather one domain's photographs, split by scene."""
 
-from quietscan import params, stage
+from quietscan.data.layout import Layout
 from quietscan.data.masks import given_files
 from quietscan.data.own import require_private
 from quietscan.data.photo_sets import Domain, PhotoScale
 from quietscan.data.photos import gather, own_scene, write_photos
-from quietscan.data.sources.located import is_own, locate
-from quietscan.layout import Layout
+from quietscan.data.sources.folders import is_own, locate
+from quietscan.pipeline import params, stage
 
 
 def main(domain: str) -> None:

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import torch
 
-from quietscan import params, stage
 from quietscan.data.cohorts import Cohort, folder_slices, stand_in_slices, write_cohort
+from quietscan.data.layout import Layout
 from quietscan.data.own import own_scans
 from quietscan.data.sources.catalogue import OF_COHORT
-from quietscan.data.sources.located import locate, opened, source
-from quietscan.layout import Layout
+from quietscan.data.sources.folders import locate, opened, source
 from quietscan.physics.scanner import Scanner
+from quietscan.pipeline import params, stage
 from quietscan.progress import progress
 
 

@@ -2,8 +2,8 @@
 
 import torch
 
-from quietscan import params, stage
 from quietscan.data.cohort_settings import Cohort
+from quietscan.data.layout import Layout
 from quietscan.data.projecting import (
     Origin,
     Protocols,
@@ -14,8 +14,8 @@ from quietscan.data.projecting import (
 )
 from quietscan.data.raw_cohorts import check_patients, find_patients, rebinned
 from quietscan.data.stack import SPLITS, Stack
-from quietscan.layout import Layout
 from quietscan.physics.scanner import Scanner
+from quietscan.pipeline import params, stage
 
 
 def main() -> None:

@@ -3,10 +3,10 @@
 import json
 import shutil
 
-from quietscan import params, stage, studies
+from quietscan.data.layout import Layout
 from quietscan.data.stack import MANIFEST
 from quietscan.files import write_json
-from quietscan.layout import Layout
+from quietscan.pipeline import params, stage, studies
 
 
 def main(study: str) -> None:

@@ -2,18 +2,18 @@
 
 from statistics import median
 
-from quietscan import params, stage
-from quietscan.compute import computing
+from quietscan.data.layout import Layout
+from quietscan.data.opening import open_stack
 from quietscan.data.stack import Stack
-from quietscan.data.stacks import open_stack
 from quietscan.evaluation.quality.methods import assess_study
 from quietscan.evaluation.quality.scanning import Scans, protocol_of, unfit
 from quietscan.evaluation.quality.schema import QualityFile
 from quietscan.evaluation.quality.settings import MAIN_PAIRS, TASK, Quality
 from quietscan.files import write_json
-from quietscan.hardware import read_hardware
-from quietscan.layout import Layout
+from quietscan.ops.compute import computing
 from quietscan.physics.scanner import Scanner
+from quietscan.pipeline import params, stage
+from quietscan.pipeline.recipes import read_hardware
 from quietscan.seeds import derive_seed
 
 

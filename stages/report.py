@@ -1,7 +1,7 @@
 """Write the verdicts on the papers' claims, the papers' checks against themselves, and the page."""
 
-from quietscan import stage
-from quietscan.layout import Layout
+from quietscan.data.layout import Layout
+from quietscan.pipeline import stage
 from quietscan.report.claims.checks import checks
 from quietscan.report.claims.files import as_csv
 from quietscan.report.claims.findings import findings

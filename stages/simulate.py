@@ -2,11 +2,11 @@
 
 import torch
 
-from quietscan import params, stage
+from quietscan.data.layout import Layout
 from quietscan.data.pairs import PairSet, Size, simulate_pairs
 from quietscan.data.stack import SPLITS, Stack
-from quietscan.layout import Layout
 from quietscan.physics.scanner import Scanner
+from quietscan.pipeline import params, stage
 from quietscan.progress import progress
 from quietscan.seeds import derive_seed
 

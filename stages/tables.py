@@ -1,7 +1,7 @@
 """Write a study's tables, all or by number, as CSV, Markdown and LaTeX."""
 
-from quietscan import stage
-from quietscan.layout import Layout
+from quietscan.data.layout import Layout
+from quietscan.pipeline import stage
 from quietscan.report.all_tables import build_tables
 from quietscan.report.formats.files import write_table
 

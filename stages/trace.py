@@ -3,11 +3,12 @@
 import functools
 from pathlib import Path
 
-from quietscan import params, stage, studies
+from quietscan.data.layout import Layout
 from quietscan.files import digest, write_json
-from quietscan.layout import Layout
-from quietscan.tracing import SOURCE, closure, model_file, model_names, objective_file
-from quietscan.training.jobs import read_jobs
+from quietscan.models import model_file, model_names
+from quietscan.pipeline import params, stage, studies
+from quietscan.pipeline.jobs import read_jobs
+from quietscan.pipeline.tracing import SOURCE, closure, objective_file
 from quietscan.training.settings import Run
 
 STAGES = Path("stages")

@@ -1,14 +1,15 @@
 """Train one run with each of its seeds, resuming from a checkpoint if it was interrupted."""
 
-from quietscan import params, stage
-from quietscan.compute import computing
+from quietscan.data.layout import Layout
+from quietscan.data.opening import open_stack
 from quietscan.data.stack import MANIFEST
-from quietscan.data.stacks import open_stack
 from quietscan.files import digest, write_csv, write_json
-from quietscan.layout import Layout
 from quietscan.models.weights import save_model
+from quietscan.ops.compute import computing
+from quietscan.pipeline import params, stage
+from quietscan.pipeline.jobs import Training
+from quietscan.pipeline.provenance import environment
 from quietscan.training.checkpoints import Checkpoint
-from quietscan.training.jobs import Training
 from quietscan.training.trainer import Trainer
 
 
@@ -37,7 +38,7 @@ def main(study: str, run: str) -> None:
     facts = {"parameters": job.recipe.model_dump(), "images": len(train), "data": data}
     facts |= {"manifests": {name: digest(folder / MANIFEST) for name, folder in sets.items()}}
     facts |= {"code": job.short_code, "seeds": seeds}
-    write_json(layout.run(run) / "training.json", compute.provenance() | facts)
+    write_json(layout.run(run) / "training.json", environment() | compute.facts() | facts)
 
 
 if __name__ == "__main__":

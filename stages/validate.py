@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from quietscan import params, stage, studies
 from quietscan.files import write_json
-from quietscan.validation import validate
+from quietscan.pipeline import params, stage, studies
+from quietscan.pipeline.validation import validate
 
 
 def main() -> None:

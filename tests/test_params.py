@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from quietscan import params
-from quietscan.choosing import choose
 from quietscan.errors import QuietscanError
-from quietscan.training.settings import read_recipe
-from quietscan.validation import validate
+from quietscan.pipeline import params
+from quietscan.pipeline.edit_params import choose
+from quietscan.pipeline.recipes import read_recipe
+from quietscan.pipeline.validation import validate
 from tests.workspace import ROOT, set_params
 
 FILE = Path("params.yaml")

@@ -1,4 +1,5 @@
-from quietscan.tracing import SOURCE, closure, model_file, model_names, objective_file
+from quietscan.models import model_file, model_names
+from quietscan.pipeline.tracing import SOURCE, closure, objective_file
 
 
 def names(*files):

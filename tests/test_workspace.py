@@ -6,7 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from quietscan.errors import QuietscanError
-from quietscan.workspace import lay_out, parts
+from quietscan.pipeline.workspace import lay_out, parts
 from tests.workspace import ROOT, run, set_params
 
 GUIDE = (ROOT / "docs" / "adding-a-model.md").read_text("utf-8")

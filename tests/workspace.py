@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from quietscan.workspace import parts
+from quietscan.pipeline.workspace import parts
 from tests.cluster.toy import isolated_environment
 
 ROOT = Path(__file__).parents[1]

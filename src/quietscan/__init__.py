@@ -8,7 +8,7 @@ HOMES = {
     "FanBeam": "physics.fanbeam",
     "build_model": "models.registry",
     "load_model": "models.weights",
-    "read_ct": "data.ct",
+    "read_ct": "io.ct",
     "selective_scan": "ops.scan.api",
     "use_backend": "ops.scan.choice",
 }

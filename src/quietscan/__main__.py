@@ -1,3 +1,3 @@
-from quietscan.cli import main
+from quietscan.cli.main import main
 
 main()

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from quietscan.auditing.audit import audit
-from quietscan.cli import app
-from quietscan.layout import Layout
+from quietscan.cli.main import app
+from quietscan.data.layout import Layout
+from quietscan.pipeline.audit.audit import audit
 from tests.workspace import ROOT
 
 LAYOUT, REPORTS = Layout("demo"), "reports/demo"

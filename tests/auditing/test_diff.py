@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from quietscan.auditing.comparison import compare
-from quietscan.auditing.moves import in_decibels
-from quietscan.auditing.snapshots import Snapshot
-from quietscan.auditing.wording import describe, reproduction
-from quietscan.cli import app
+from quietscan.cli.main import app
 from quietscan.errors import QuietscanError
 from quietscan.files import write_csv, write_json
+from quietscan.pipeline.audit.comparison import compare
+from quietscan.pipeline.audit.comparison_text import describe, reproduction
+from quietscan.pipeline.audit.score_changes import in_decibels
+from quietscan.pipeline.audit.snapshots import Snapshot
 
 PATIENTS = 8
 CLOCK = itertools.count()

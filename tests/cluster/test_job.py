@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from quietscan.cluster import traced
-from quietscan.cluster.ledger import Ledger
-from quietscan.cluster.tickets import STATE, Receipt
 from quietscan.errors import QuietscanError
 from quietscan.files import digest, write_json
+from quietscan.pipeline.cluster import traced
+from quietscan.pipeline.cluster.dvc_internals import Ledger
+from quietscan.pipeline.cluster.messages import STATE, Receipt
 from tests.cluster.toy import HOLD, edit, saves_on_sigterm, wait_for
 
 TICKET, RECEIPT = STATE / "ticket", STATE / "receipt"
-JOB = (sys.executable, "-m", "quietscan.cluster.job", TICKET, RECEIPT)
+JOB = (sys.executable, "-m", "quietscan.pipeline.cluster.job", TICKET, RECEIPT)
 STAGE = "train@a-1"
 
 
@@ -36,7 +36,7 @@ def test_a_job_needs_neither_dvc_nor_its_lock(ledger, toy):
     with Path(".dvc/tmp/lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert toy.run(JOB[0], "-X", "importtime", *JOB[1:]) == [STAGE]
-    assert "quietscan.cluster.tickets" in toy.log
+    assert "quietscan.pipeline.cluster.messages" in toy.log
     assert "dvc" not in toy.log
     ledger.record(Receipt.load(RECEIPT))
     assert Ledger().check(STAGE, setup="") is None

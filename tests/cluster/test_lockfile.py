@@ -9,7 +9,7 @@ from dvc.utils.serialize import dumps_yaml, load_yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quietscan.cluster.lockfile import write_entry
+from quietscan.pipeline.cluster.lockfile import write_entry
 
 names = st.sampled_from(
     ["train", "train@a", "train@a-1", "train@a.1", "train@a_1", "007", "a@b: c"]

@@ -1,9 +1,9 @@
 import pytest
 
-from quietscan.cluster.plan import Step
-from quietscan.cluster.resources import NEEDS_FILE, SITE_FILE, Resources
 from quietscan.errors import QuietscanError
-from quietscan.params import FILE as PARAMS_FILE
+from quietscan.pipeline.cluster.plan import Step
+from quietscan.pipeline.cluster.resources import NEEDS_FILE, SITE_FILE, Resources
+from quietscan.pipeline.params import FILE as PARAMS_FILE
 from tests.cluster.toy import edit
 
 NEEDS = """\

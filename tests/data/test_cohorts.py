@@ -7,12 +7,12 @@ import pytest
 
 from quietscan import read_ct
 from quietscan.data.cohorts import Cohort, folder_slices, write_cohort
+from quietscan.data.layout import Layout
 from quietscan.data.own import own_scans
 from quietscan.data.pairs import PairSet, simulate_pairs
 from quietscan.data.selection import references
 from quietscan.data.stack import Stack
 from quietscan.errors import QuietscanError
-from quietscan.layout import Layout
 from quietscan.physics.dose import lower_dose
 from quietscan.physics.phantoms.patient import phantom
 from quietscan.physics.scanner import Scanner

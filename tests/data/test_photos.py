@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from PIL import Image
 from skimage.data import chelsea
 
+from quietscan.data.layout import Layout
 from quietscan.data.photo_sets import PhotoScale, PhotoSet
 from quietscan.data.photo_stack import PhotoStack
 from quietscan.data.photos import folder_photos, gather, write_photos
 from quietscan.data.scenes import scene_of, tiles
 from quietscan.errors import QuietscanError
 from quietscan.files import digest
-from quietscan.layout import Layout
 
 LAYOUT = Layout("smoke", study="ossmdnet")
 SETS = {

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 
-from quietscan.data.batch import Known
+from quietscan.data.batch import context_of
 from quietscan.data.cohorts import Phantoms, phantom_slices
 from quietscan.data.projecting import Protocol, Sampling
 from quietscan.data.sinogram_stack import SinogramStack
@@ -77,7 +77,7 @@ def test_images_become_sinograms_that_reconstruct_to_the_stored_pairs(project):
         ("abdomen", 0.25, 12.5, "phantoms (projected from images)"),
         ("head", 0.25, 7.8125, "phantoms (projected from images)"),
     ]
-    scan = Known.of(train, [0, 1]).projections
+    scan = context_of(train, [0, 1]).projections
     for index, image in enumerate(scan.reconstruct(scan.sinograms)[:, 0].numpy()):
         assert np.abs(image.clip(-1024) - train.image("low", index)).max() <= 0.501
         assert 1 < np.std(np.subtract(*train.pair(index))) < 40

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.evaluator import evaluate
 from quietscan.evaluation.filters import STRENGTHS_HU, nl_means, tune
 from quietscan.evaluation.metrics import ct_scores
 from quietscan.evaluation.networks import describe
 from quietscan.evaluation.schema import Method, MetricFile
-from quietscan.layout import Layout
 from quietscan.models.weights import Card, Denoiser
 from tests.pairs import make_pairs, row
 

@@ -7,16 +7,16 @@ import pytest
 import torch
 from ruamel.yaml import YAML
 
+from quietscan.data.layout import Layout
+from quietscan.data.opening import open_stack
 from quietscan.data.sinogram_stack import write_sinograms
 from quietscan.data.stack import Slice, Stack
-from quietscan.data.stacks import open_stack
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.filters import Filter, build_filter
 from quietscan.evaluation.quality import phantom
 from quietscan.evaluation.quality.methods import assess
 from quietscan.evaluation.quality.scanning import Scans, protocol_of, unfit
 from quietscan.files import write_json
-from quietscan.layout import Layout
 from quietscan.models.weights import Card, Denoiser, save_model
 from quietscan.physics.geometry import Geometry
 from quietscan.physics.scanner import Scanner

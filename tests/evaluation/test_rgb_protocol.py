@@ -9,12 +9,12 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
-from quietscan.data.images import find_images, read_image
+from quietscan.data.layout import Layout
 from quietscan.data.photo_stack import PhotoStack
 from quietscan.data.photos import Photo, Sieve, generated
 from quietscan.evaluation.evaluator import evaluate
 from quietscan.evaluation.schema import Method
-from quietscan.layout import Layout
+from quietscan.io.images import find_images, read_image
 
 
 @pytest.fixture(autouse=True)

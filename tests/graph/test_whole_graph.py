@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from dvc.repo import Repo
 
-from quietscan.auditing.audit import audit
-from quietscan.layout import Layout
+from quietscan.data.layout import Layout
+from quietscan.pipeline.audit.audit import audit
 from tests.graph.papers import PAPERS, files_of
 from tests.workspace import copy_project, run, set_params
 

@@ -2,7 +2,8 @@
 
 import torch
 
-from quietscan.data.batch import Batch, Known
+from quietscan.data.batch import Batch
+from quietscan.models.context import Context
 from quietscan.models.registry import build_model
 from quietscan.physics.geometry import Geometry
 from quietscan.physics.projections import Projections
@@ -42,4 +43,4 @@ def disc_batch(views=24, detectors=21, deepest=5.0, device="cpu"):
     low, full = (full + 0.05 * noise).to(device), full.to(device)
     projections = Projections(low, geometry, (PIXEL_MM, PIXEL_MM))
     noisy, clean = (projections.reconstruct(s).clamp_min(-1024) / 500 for s in (low, full))
-    return Batch(noisy, clean, Known(projections=projections), full)
+    return Batch(noisy, clean, Context(projections=projections), full)

@@ -5,13 +5,13 @@ import contextlib
 import pytest
 import torch
 
-from quietscan import params, studies
-from quietscan.data.batch import Known
+from quietscan.models.context import Context
 from quietscan.models.registry import build_model
 from quietscan.models.weights import apply_network
 from quietscan.physics.geometry import Geometry
 from quietscan.physics.projections import Projections
-from quietscan.training.settings import read_recipe
+from quietscan.pipeline import params, studies
+from quietscan.pipeline.recipes import read_recipe
 from tests.workspace import ROOT
 
 with contextlib.chdir(ROOT):
@@ -32,7 +32,9 @@ def test_it_keeps_an_odd_shape_and_has_finite_gradients(model):
     x = torch.rand(2, 3 if recipe.sigma else 1, 27, 27 if square else 35)
     geometry = Geometry(size=27, views=24, detectors=24, pitch_mm=4)
     projections = Projections(torch.rand(2, 1, 24, 24), geometry, (1.0, 1.0))
-    y = apply_network(network, x, Known(torch.full((2,), 0.25), torch.full((2,), 0.1), projections))
+    y = apply_network(
+        network, x, Context(torch.full((2,), 0.25), torch.full((2,), 0.1), projections)
+    )
     assert y.shape == x.shape and y.isfinite().all()
     if y.requires_grad:  # a diffusion model samples without gradients
         y.square().mean().backward()

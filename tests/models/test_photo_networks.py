@@ -5,9 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from quietscan import build_model, load_model
-from quietscan.data.batch import Batch, Known
+from quietscan.data.batch import Batch
 from quietscan.errors import QuietscanError
 from quietscan.models.blocks.norm import BiasFreeNorm
+from quietscan.models.context import Context
 from quietscan.models.mambair import DropPath
 from quietscan.models.weights import Card, Denoiser, apply_network, save_model
 from quietscan.training.optimiser import Adam
@@ -37,12 +38,12 @@ def photos(batch, height, width):
     return torch.rand(batch, height, width, 3).movedim(-1, 1)
 
 
-def known(x, sigma=0.1):
-    return Known(sigma=torch.full((len(x),), sigma))
+def context(x, sigma=0.1):
+    return Context(sigma=torch.full((len(x),), sigma))
 
 
 def run(network, x, sigma=0.1):
-    return apply_network(network, x, known(x, sigma))
+    return apply_network(network, x, context(x, sigma))
 
 
 @each_network
@@ -77,7 +78,7 @@ def test_every_parameter_takes_part(name):
 def test_a_short_training_removes_noise(name):
     def batch():
         clean = F.interpolate(photos(4, 2, 2), (16, 16), mode="bilinear")
-        return Batch(clean + 0.2 * torch.randn_like(clean), clean, known(clean, 0.2))
+        return Batch(clean + 0.2 * torch.randn_like(clean), clean, context(clean, 0.2))
 
     network, unused = small(name), {"curve_points": 1, "checkpoint_every": 1}
     schedule = Schedule(steps=30, batch=4, learning_rate=0.01, betas=(0.9, 0.99), **unused)
@@ -101,7 +102,7 @@ def test_weights_survive_a_file(name, tmp_path):
 def test_the_loss_is_eq_15(name):
     network, clean = small(name), photos(2, 8, 8)
     noisy = clean + torch.tensor([0, -0.5]).view(2, 1, 1, 1)
-    ((_, loss),) = objective_class(name)(network).losses(Batch(noisy, clean, known(clean)), 0)
+    ((_, loss),) = objective_class(name)(network).losses(Batch(noisy, clean, context(clean)), 0)
     assert loss.item() == pytest.approx((1e-3 + (0.25 + 1e-6) ** 0.5) / 2, rel=1e-5)
 
 

@@ -19,7 +19,7 @@ VIT = {"attention": False, "state_space": False}
 
 
 def run(network, batch):
-    return apply_network(network, batch.noisy, batch.known)
+    return apply_network(network, batch.noisy, batch.context)
 
 
 def test_it_has_the_papers_4_2_million_parameters():
@@ -92,15 +92,15 @@ def test_the_decay_stays_between_0_and_1_and_rises_with_uncertainty(seed):
 def test_finite_over_2304_views_of_starved_rays(precision, device):
     batch = disc_batch(views=2304, detectors=7, deepest=15, device=device)
     network = shaken(small("ps3t"), 0.3).to(device)
-    exact = network.projection(batch.known.projections.sinograms)
+    exact = network.projection(batch.context.projections.sinograms)
     with torch.autocast(device, precision, enabled=precision != torch.float32):
-        predicted = network.projection(batch.known.projections.sinograms)
+        predicted = network.projection(batch.context.projections.sinograms)
         ((_, loss),) = PhysicsGuided(network).losses(batch, 0)
     loss.backward()
     assert batch.clean_sinograms.max() == 15
     assert loss.isfinite()
     assert all(p.grad.isfinite().all() and p.grad.any() for p in network.parameters())
-    correction = exact - batch.known.projections.sinograms
+    correction = exact - batch.context.projections.sinograms
     assert (predicted - exact).norm() < 0.05 * correction.norm()
 
 
@@ -146,7 +146,7 @@ def test_checkpointing_changes_no_gradient():
 
 
 def test_an_image_is_denoised_alike_whatever_else_is_in_its_batch():
-    denoiser, S = shaken(small("ps3t")).projection, disc_batch().known.projections.sinograms
+    denoiser, S = shaken(small("ps3t")).projection, disc_batch().context.projections.sinograms
     torch.testing.assert_close(denoiser(torch.cat([S[:1], 3 * S[1:]]))[:1], denoiser(S[:1]))
 
 

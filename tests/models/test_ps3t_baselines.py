@@ -55,7 +55,7 @@ def test_weights_come_back_from_their_file(name, tmp_path):
     outputs = []
     for denoiser in (model, load_model(tmp_path / "weights.safetensors")):
         torch.manual_seed(0)
-        outputs.append(denoiser(500 * batch.noisy, projections=batch.known.projections))
+        outputs.append(denoiser(500 * batch.noisy, projections=batch.context.projections))
     torch.testing.assert_close(*outputs, atol=0.01, rtol=1e-4)
     assert (outputs[0] - 500 * batch.noisy).abs().mean() > 0.1
 
@@ -77,7 +77,7 @@ def test_sadiff_is_guided_by_the_sinogram():
     network, outputs = shaken(small("sadiff", difference_scale=None)), []
     for deepest in (5.0, 4.0):
         torch.manual_seed(0)
-        outputs.append(network(disc_batch().noisy, disc_batch(deepest=deepest).known.projections))
+        outputs.append(network(disc_batch().noisy, disc_batch(deepest=deepest).context.projections))
     assert not torch.allclose(*outputs)
 
 

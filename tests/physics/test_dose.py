@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from benchmarks.dose import spectrum, water_disc
-from quietscan.data.ct import read_ct
 from quietscan.errors import QuietscanError
+from quietscan.io.ct import read_ct
 from quietscan.physics.dose import covering_beam, lower_dose
 from quietscan.physics.scanner import WATER_PER_MM, Scanner
 

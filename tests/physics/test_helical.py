@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import center_of_mass, maximum_filter, minimum_filter
 
-from quietscan.data.ctpd import read_ctpd
+from quietscan.io.ctpd import read_ctpd
 from quietscan.physics.geometry import Geometry
 from quietscan.physics.helical import rebin
 from quietscan.physics.projections import Projections

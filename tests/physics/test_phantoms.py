@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from quietscan.data.ct import read_ct
 from quietscan.errors import QuietscanError
+from quietscan.io.ct import read_ct
 from quietscan.physics.phantoms.canvas import Canvas, Patient
 from quietscan.physics.phantoms.patient import REGIONS, phantom
 from quietscan.physics.phantoms.tubes import Tubes, cover, tree

@@ -7,11 +7,12 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from quietscan.cli import plan_command as command
+from quietscan.data.layout import Layout
 from quietscan.data.sources.catalogue import CATALOGUE
 from quietscan.errors import QuietscanError
-from quietscan.layout import Layout
-from quietscan.planning import amounts, command
-from quietscan.planning.runs import MEASURED, measurements, trainings
+from quietscan.pipeline.plan import amounts
+from quietscan.pipeline.plan.runs import MEASURED, measurements, trainings
 from tests.data.sources.made import lay_out
 from tests.data.sources.project import run_stage, set_params
 from tests.data.sources.standins import piglet_files, serve

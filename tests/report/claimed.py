@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from ruamel.yaml import YAML
 
-from quietscan import params
+from quietscan.data.layout import Layout
 from quietscan.data.sources.catalogue import CATALOGUE
 from quietscan.files import write_csv, write_json
-from quietscan.layout import Layout
+from quietscan.pipeline import params
 from quietscan.report.claims.findings import study_findings
 from quietscan.report.claims.paper import Paper
 from quietscan.report.study import BaseStudy

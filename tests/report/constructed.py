@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from ruamel.yaml import YAML
 
-from quietscan.layout import Layout
-from quietscan.report.denomamba.study import Study
+from quietscan.data.layout import Layout
+from quietscan.studies.denomamba.study import Study
 
 ROOT = Path(__file__).parents[2]
 # Each set's (origin, source, patients); a patient has SLICES slices.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from quietscan.files import write_json
-from quietscan.report.ps3t.study import Study
+from quietscan.studies.ps3t.study import Study
 from tests.report.constructed import Project
 
 HOW = " (projected from images)"

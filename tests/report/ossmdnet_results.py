@@ -5,11 +5,11 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from quietscan import params
-from quietscan.data.stacks import stacks_below
+from quietscan.data.layout import Layout
+from quietscan.data.opening import stacks_below
 from quietscan.evaluation.evaluator import evaluate, leave_receipt
 from quietscan.evaluation.schema import Method
-from quietscan.layout import Layout
+from quietscan.pipeline import params
 
 ROOT = Path(__file__).parents[2]
 # How much of the noise each stand-in for a network leaves.

@@ -10,17 +10,17 @@ import pandas as pd
 import pytest
 from scipy.stats import ttest_1samp
 
+from quietscan.data.layout import Layout
 from quietscan.data.projecting import FROM_IMAGES, FROM_SCANNER
 from quietscan.data.sources.catalogue import CATALOGUE, REAL_LOW_DOSE
 from quietscan.errors import QuietscanError
 from quietscan.files import write_json
-from quietscan.layout import Layout
+from quietscan.pipeline.recipes import read_recipe
+from quietscan.pipeline.studies import STUDIES
 from quietscan.report.claims.files import as_csv, claims_csv
 from quietscan.report.claims.paper import Paper
 from quietscan.report.claims.statements import statements
 from quietscan.report.study import BaseStudy
-from quietscan.studies import STUDIES
-from quietscan.training.settings import read_recipe
 from tests.report.claimed import ROOT, as_published, edit_params, edit_records, judged, lay_out
 
 SEEDS = (0, 1, 2, 3, 4)

@@ -1,7 +1,7 @@
 import pytest
 
 from quietscan.models.registry import build_model
-from quietscan.report.denomamba.diagrams import draw_block, draw_hourglass
+from quietscan.studies.denomamba.diagrams import draw_block, draw_hourglass
 
 SMALL = {"width": 6, "encoder": [1, 2, 3], "decoder": [4, 2, 1], "state": 5, "expand": 3}
 

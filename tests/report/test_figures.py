@@ -8,8 +8,8 @@ from PIL import Image
 
 from quietscan.errors import QuietscanError
 from quietscan.report.canvas import DPI
-from quietscan.report.denomamba.figures import build_figure
 from quietscan.report.zoom import choose_zoom
+from quietscan.studies.denomamba.figures import build_figure
 from tests.report.constructed import Project
 
 

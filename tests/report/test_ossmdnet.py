@@ -8,15 +8,15 @@ import pytest
 from PIL import Image
 from ruamel.yaml import YAML
 
+from quietscan.data.layout import Layout
 from quietscan.data.photos import generated
-from quietscan.data.sources import located
+from quietscan.data.sources import folders as located
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.confusion import maps_folder
-from quietscan.layout import Layout
 from quietscan.report.formats import latex, markdown, tidy
-from quietscan.report.ossmdnet.figures import build_figure
-from quietscan.report.ossmdnet.study import Study
-from quietscan.report.ossmdnet.tables import build_table
+from quietscan.studies.ossmdnet.figures import build_figure
+from quietscan.studies.ossmdnet.study import Study
+from quietscan.studies.ossmdnet.tables import build_table
 from tests.report.ossmdnet_results import ROOT, edit_params, score_runs, stage
 
 MODELS = ("dncnn", "drunet", "restormer", "ossmdnet")

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from quietscan import build_model
-from quietscan.report.ossmdnet.diagrams import draw
+from quietscan.studies.ossmdnet.diagrams import draw
 
 SMALL = {"width": 6, "groups": 3, "depth": 2, "state": 5, "expand": 3}
 

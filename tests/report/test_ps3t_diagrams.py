@@ -1,6 +1,6 @@
 import pytest
 
-from quietscan.report.ps3t.diagrams import draw
+from quietscan.studies.ps3t.diagrams import draw
 from tests.models.ps3t_cases import small
 
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quietscan.report.ps3t.figures import build_figure
-from quietscan.report.ps3t.slices import choose_line
+from quietscan.studies.ps3t.figures import build_figure
+from quietscan.studies.ps3t.slices import choose_line
 from tests.report.constructed_ps3t import CURVE, usual
 from tests.report.test_figures import words
 

@@ -8,8 +8,8 @@ from scipy.stats import ttest_1samp
 
 from quietscan.errors import QuietscanError
 from quietscan.report.formats import latex, markdown, tidy
-from quietscan.report.ps3t.study import TABLES
-from quietscan.report.ps3t.tables import build_table
+from quietscan.studies.ps3t.study import TABLES
+from quietscan.studies.ps3t.tables import build_table
 from tests.report.constructed_ps3t import Sinograms, usual
 
 

@@ -14,9 +14,9 @@ from quietscan.data.stack import Slice, Stack
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.evaluator import evaluate
 from quietscan.evaluation.schema import Method
-from quietscan.report.denomamba.figures import build_figure
-from quietscan.report.denomamba.tables import build_table
 from quietscan.report.formats import markdown, tidy
+from quietscan.studies.denomamba.figures import build_figure
+from quietscan.studies.denomamba.tables import build_table
 from tests.report.constructed import ROOT, Project
 
 

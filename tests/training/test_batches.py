@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
+from quietscan.data.opening import open_stack
 from quietscan.data.photo_stack import PhotoStack
 from quietscan.data.sinogram_stack import write_sinograms
 from quietscan.data.stack import Item
-from quietscan.data.stacks import open_stack
 from quietscan.physics.geometry import Geometry
 from quietscan.physics.projections import Projections, beam_of
 from quietscan.training.batches import Sampler
@@ -27,7 +27,7 @@ def test_photographs_keep_their_colours_and_get_new_unclipped_noise(tmp_path):
     )
     assert (first.noisy - first.clean).std() == pytest.approx(50, rel=0.05)
     assert first.noisy.min() < 0 and first.noisy.max() > 255
-    assert first.known.sigma.tolist() == pytest.approx([50 / 255] * 4)
+    assert first.context.sigma.tolist() == pytest.approx([50 / 255] * 4)
     assert torch.equal(first.noisy, sampler.batch(0).noisy)
     assert not torch.equal(first.noisy, second.noisy)
 
@@ -46,12 +46,12 @@ def test_only_whole_images_come_with_projections_and_those_are_their_own(tmp_pat
 
     write_sinograms(tmp_path, geometry, [scan(i, 2.0 + i % 2) for i in range(4)])
     batch = Sampler(open_stack(tmp_path), Schedule(**SCHEDULE), 0).batch(0)
-    told = batch.known.projections
+    told = batch.context.projections
     for sinograms, images in ((told.sinograms, batch.noisy), (batch.clean_sinograms, batch.clean)):
         assert (told.reconstruct(sinograms).clamp_min(-1024) - images).abs().max() <= 0.51
     for changed in ({"patch": 16}, {"augment": True}):
         assert (
             not Sampler(open_stack(tmp_path), Schedule(**SCHEDULE, **changed), 0)
             .batch(0)
-            .known.projections
+            .context.projections
         )

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from torch import nn
 
-from quietscan.data.batch import Known
 from quietscan.errors import QuietscanError
+from quietscan.models.context import Context
 from quietscan.training.objective import NETWORK, Batch
 from quietscan.training.objectives.discriminator import UNetDiscriminator
 from quietscan.training.objectives.dugan import critic_loss, cutmix_mask
@@ -45,7 +45,7 @@ def train(objective, steps, device="cpu", autocast=False):
     for step in steps:
         torch.manual_seed(step)
         clean = torch.randn(2, 1, 32, 32, device=device)
-        batch = Batch(clean + 0.1 * torch.randn_like(clean), clean, Known())
+        batch = Batch(clean + 0.1 * torch.randn_like(clean), clean, Context())
         losses = objective.losses(batch, step)
         while True:
             with torch.autocast(device, torch.bfloat16, enabled=autocast):
@@ -122,7 +122,7 @@ def test_learns_to_denoise(build, name):
 
     def pairs():
         clean = nn.functional.interpolate(torch.randn(4, 1, 3, 3) / 4, 32, mode="bilinear")
-        return Batch(clean + 0.1 * torch.randn_like(clean), clean, Known())
+        return Batch(clean + 0.1 * torch.randn_like(clean), clean, Context())
 
     for step in range(80):
         for part, loss in objective.losses(pairs(), step):
@@ -138,7 +138,7 @@ def test_wgan_critic_learns_to_score_real_images_above_generated_ones(build):
     clean = torch.zeros(4, 1, 32, 32)
     noisy = torch.randn_like(clean)
     optimiser = torch.optim.Adam(objective.critic.parameters(), 3e-3, betas=(0.5, 0.9))
-    for name, loss in objective.losses(Batch(noisy, clean, Known()), 0):
+    for name, loss in objective.losses(Batch(noisy, clean, Context()), 0):
         if name != NETWORK:
             optimiser.zero_grad()
             loss.backward()
@@ -183,7 +183,7 @@ def test_cutmix_phases_in_to_half_of_the_steps(build):
     objective.image_critic.register_forward_pre_hook(lambda _, x: seen.append(len(x[0]) == 4))
     x = torch.zeros(1, 1, 4, 4)
     for step in [0] * 20 + [50] * 100:
-        next(objective.losses(Batch(x, x, Known()), step))
+        next(objective.losses(Batch(x, x, Context()), step))
     assert not any(seen[:20])
     assert 35 < sum(seen[20:]) < 65
 

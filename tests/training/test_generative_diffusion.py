@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.distributions import Normal, kl_divergence
 
-from quietscan.data.batch import Known
 from quietscan.errors import QuietscanError
 from quietscan.models.blocks.diffusion import Chain
+from quietscan.models.context import Context
 from quietscan.models.iddpm import IDDPM
 from quietscan.training.objective import Batch
 from quietscan.training.objectives.iddpm import Diffusion, bound_term
@@ -75,8 +75,8 @@ def test_one_step_gives_the_mean_and_the_difference_is_added_back():
 def test_a_perfect_network_leaves_only_the_cost_of_its_variance(predicts):
     objective = Diffusion(with_oracle(0.0, predicts, difference_scale=0.1))
     noisy = torch.randn(64, 1, 4, 4)
-    ((_, right),) = objective.losses(Batch(noisy, 1.2 * noisy, Known()), 0)
-    ((_, wrong),) = objective.losses(Batch(noisy, noisy, Known()), 0)
+    ((_, right),) = objective.losses(Batch(noisy, 1.2 * noisy, Context()), 0)
+    ((_, wrong),) = objective.losses(Batch(noisy, noisy, Context()), 0)
     assert abs(right) < 1e-3
     assert wrong > 1
 
@@ -98,7 +98,7 @@ def test_the_bound_trains_the_variance_and_not_the_mean(monkeypatch):
         torch.manual_seed(0)
         objective = Diffusion(IDDPM(**TINY))
         x = torch.randn(4, 1, 8, 8)
-        ((_, loss),) = objective.losses(Batch(x, x, Known()), 0)
+        ((_, loss),) = objective.losses(Batch(x, x, Context()), 0)
         loss.backward()
         return objective.network.unet.head[-1].weight.grad
 

@@ -5,8 +5,8 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from quietscan.data.batch import Known
 from quietscan.errors import QuietscanError
+from quietscan.models.context import Context
 from quietscan.training.objectives.drl import PixelsAndFeatures
 from quietscan.training.objectives.perceptual import PerceptualLoss
 from quietscan.training.objectives.perceptual_files import download
@@ -22,7 +22,7 @@ def loss_of(objective, batch, step=0):
 
 @torch.no_grad()
 def arrays(network, batch):
-    projections = batch.known.projections
+    projections = batch.context.projections
     sinograms = network.projection(projections.sinograms), batch.clean_sinograms
     images = network(batch.noisy, projections), batch.clean
     return (tensor.double().numpy() for tensor in (*sinograms, *images))
@@ -67,7 +67,7 @@ def test_the_image_trains_the_sinogram_layers_through_fbp_unless_mse_only(mse_on
 
 
 def test_the_plain_vit_trains_on_images_alone():
-    batch = replace(disc_batch(), known=Known(), clean_sinograms=None)
+    batch = replace(disc_batch(), context=Context(), clean_sinograms=None)
     loss = loss_of(PhysicsGuided(small("ps3t", attention=False, state_space=False)), batch)
     assert loss.item() == pytest.approx(0.4 * (batch.noisy - batch.clean).abs().mean().item())
     for objective in (PhysicsGuided(small("ps3t")), TwoPhases(small("sadiff"), 1)):
@@ -100,7 +100,7 @@ def test_each_of_sadiffs_phases_trains_its_own_network(step, trained):
 
 def test_sadiff_samples_the_image_whose_difference_it_was_taught():
     network, batch = shaken(small("sadiff", difference_scale=2.0)), disc_batch()
-    estimate, _, noise = network.guidance(batch.noisy, batch.known.projections)
+    estimate, _, noise = network.guidance(batch.noisy, batch.context.projections)
     start = network.to_start(batch.clean, estimate, noise)
 
     def perfect(state, guide, times):
@@ -108,14 +108,14 @@ def test_sadiff_samples_the_image_whose_difference_it_was_taught():
         return (step.signal * state - start) / step.noise, torch.zeros_like(state)
 
     network.predict = perfect
-    sample = network(batch.noisy, batch.known.projections)
+    sample = network(batch.noisy, batch.context.projections)
     torch.testing.assert_close(sample, batch.clean, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("name", ["drl", "gedformer", "sadiff"])
 def test_baselines_have_finite_gradients_in_mixed_precision(name):
     network, batch = shaken(small(name)), disc_batch(deepest=15)
-    arguments = [batch.known.projections] if name == "sadiff" else []
+    arguments = [batch.context.projections] if name == "sadiff" else []
     with torch.autocast("cpu", torch.bfloat16):
         loss = F.l1_loss(network(batch.noisy, *arguments), batch.clean)
     loss.backward()

@@ -5,10 +5,11 @@ import signal
 import pytest
 import torch
 
-from quietscan.compute import pick_device
-from quietscan.data.batch import Batch, Known
+from quietscan.data.batch import Batch
 from quietscan.errors import QuietscanError
+from quietscan.models.context import Context
 from quietscan.models.registry import build_model
+from quietscan.ops.compute import pick_device
 from quietscan.physics.geometry import Geometry
 from quietscan.physics.projections import Projections
 from quietscan.training.batches import Sampler
@@ -164,7 +165,7 @@ def test_the_papers_schedule():
 def test_each_epoch_shows_every_image_once_with_aligned_patches(pairs):
     sampler = Sampler(pairs, Schedule(**SCHEDULE), 0)
     batches = [sampler.batch(step) for step in range(3)]
-    first, second = (torch.cat([b.known.dose for b in batches]) * 10).round().view(2, 6).tolist()
+    first, second = (torch.cat([b.context.dose for b in batches]) * 10).round().view(2, 6).tolist()
     assert sorted(first) == sorted(second) == [1, 2, 3, 4, 5, 6]
     assert first != second
     assert (batches[0].noisy - batches[0].clean).std() == pytest.approx(30, rel=0.1)
@@ -224,7 +225,7 @@ def test_sadiff_is_validated_without_its_untrained_diffusion_and_must_reach_it()
     objective, x = TwoPhases(network, first_phase=2), torch.rand(1, 1, 16, 16)
     geometry = Geometry(size=16, views=16, detectors=16, pitch_mm=4)
     told = Projections(torch.rand(1, 1, 16, 16), geometry, (1.0,))
-    batch = Batch(x, x, Known(projections=told), told.sinograms)
+    batch = Batch(x, x, Context(projections=told), told.sinograms)
     next(objective.losses(batch, 1))
     assert torch.equal(network(x, told), network.guidance(x, told)[0])
     next(objective.losses(batch, 2))

@@ -11,17 +11,17 @@ from typing import cast
 import numpy as np
 
 from quietscan.data.cohort_settings import Cohort, Phantoms
-from quietscan.data.ct import read_ct
-from quietscan.data.paired import Scan
 from quietscan.data.pairs import low_dose_folder
+from quietscan.data.real_pairs import Scan
 from quietscan.data.selection import own_patients
-from quietscan.data.series import Series
 from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, OWN_SCANS
 from quietscan.data.sources.layouts import published
 from quietscan.data.sources.settings import Source
 from quietscan.data.splits import share_out, split_patients, spread
 from quietscan.data.stack import SPLITS, TISSUE_HU, Anatomy, Slice, Split, Stack, like_batches
 from quietscan.errors import QuietscanError
+from quietscan.io.ct import read_ct
+from quietscan.io.series import Series
 from quietscan.physics.dose import BATCH, lower_dose
 from quietscan.physics.phantoms.patient import phantom
 from quietscan.physics.scanner import Scanner

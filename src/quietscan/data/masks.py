@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from quietscan.data.images import find_images, read_image
+from quietscan.data.layout import Layout
 from quietscan.data.own import require_private
 from quietscan.errors import QuietscanError
-from quietscan.layout import Layout
+from quietscan.io.images import find_images, read_image
 
 FOLDER = Path("data", "sets", "classes")
 CLASSES = 3

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from quietscan import params
+from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
-from quietscan.layout import Layout
+from quietscan.pipeline import params
 
 TRACKED = Path("reports", "demo")
 # The folder that holds the drop folders of each section of params.yaml.

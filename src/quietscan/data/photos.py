@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from quietscan.data.images import find_images, read_image
+from quietscan.data.layout import Layout
 from quietscan.data.photo_sets import (
     CLASSIFIED,
     CROPPED,
@@ -30,7 +30,7 @@ from quietscan.data.sources.catalogue import OWN_SCANS
 from quietscan.data.splits import split_patients
 from quietscan.data.stack import Item, Split
 from quietscan.errors import QuietscanError
-from quietscan.layout import Layout
+from quietscan.io.images import find_images, read_image
 from quietscan.progress import progress
 from quietscan.seeds import derive_seed
 

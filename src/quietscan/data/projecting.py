@@ -12,10 +12,10 @@ from pydantic import Field
 
 from quietscan.arguments import Settings
 from quietscan.data.cohorts import without_leaks
+from quietscan.data.layout import Layout
 from quietscan.data.pairs import Dose, Size
 from quietscan.data.sinogram_stack import write_sinograms
 from quietscan.data.stack import Anatomy, Slice, Split, Stack, like_batches
-from quietscan.layout import Layout
 from quietscan.physics.dose import BATCH
 from quietscan.physics.fanbeam import shadow_mm
 from quietscan.physics.geometry import Geometry

@@ -8,12 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from quietscan.data.cohort_settings import Cohort
-from quietscan.data.ct import PLACEHOLDER, list_files
-from quietscan.data.ctpd import Scan, read_series
-from quietscan.data.ctpd_header import Common, Unhandled, read_header
+from quietscan.data.layout import Layout
 from quietscan.data.own import own_scans
 from quietscan.data.projecting import FROM_SCANNER, Pairs, Protocol, relabelled
-from quietscan.data.series import LeftOut, ScanFile
 from quietscan.data.sources.catalogue import (
     CATALOGUE,
     LDCT_DOSES,
@@ -21,13 +18,16 @@ from quietscan.data.sources.catalogue import (
     OWN_SCANS,
     REAL_LOW_DOSE,
 )
-from quietscan.data.sources.located import is_own, locate
+from quietscan.data.sources.folders import is_own, locate
 from quietscan.data.sources.parts import parts
 from quietscan.data.sources.settings import Source, source
 from quietscan.data.splits import share_out, split_patients, spread
 from quietscan.data.stack import Anatomy, Slice, Split
 from quietscan.errors import QuietscanError
-from quietscan.layout import Layout
+from quietscan.io.ct import PLACEHOLDER, list_files
+from quietscan.io.ctpd import Scan, read_series
+from quietscan.io.ctpd_header import Common, Unhandled, read_header
+from quietscan.io.series import LeftOut, ScanFile
 from quietscan.physics.geometry import Geometry
 from quietscan.physics.scanner import Scanner
 from quietscan.seeds import derive_seed

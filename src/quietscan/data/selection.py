@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from skimage.measure import block_reduce
 
-from quietscan.data.ct import read_ct
-from quietscan.data.paired import Scan, paired
-from quietscan.data.series import Series
+from quietscan.data.real_pairs import Scan, paired
 from quietscan.errors import QuietscanError
+from quietscan.io.ct import read_ct
+from quietscan.io.series import Series
 
 log = logging.getLogger(__name__)
 BLOCK = 8

@@ -15,11 +15,11 @@ import numpy as np
 from pydantic import BaseModel
 
 from quietscan.files import write_csv
+from quietscan.physics.units import LOWEST_HU, Units
 
 T = TypeVar("T")
 Split = Literal["train", "val", "test"]
 Anatomy = Literal["abdomen", "chest", "head"]
-Units = Literal["HU", "RGB"]
 SPLITS: tuple[Split, ...] = get_args(Split)
 TISSUE_HU = -300  # above lung and air
 MANIFEST = "slices.csv"
@@ -64,7 +64,7 @@ class Stack:
     row_type: ClassVar[type[Item]] = Slice
     suffix: ClassVar[str] = "i16"
     pixel: ClassVar[np.dtype] = np.dtype("<i2")
-    limits: ClassVar[tuple[int, int]] = (-1024, 32767)  # as a scanner stores them
+    limits: ClassVar[tuple[int, int]] = (LOWEST_HU, 32767)
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

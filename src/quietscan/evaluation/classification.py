@@ -7,14 +7,14 @@ import numpy as np
 from skimage.filters import threshold_multiotsu, threshold_otsu
 from sklearn.svm import SVC
 
+from quietscan.data.layout import Layout
 from quietscan.data.masks import CLASSES, UNLABELLED, read_mask
+from quietscan.data.opening import stacks_below
 from quietscan.data.photo_sets import CLASSIFIED, role
 from quietscan.data.stack import Stack
-from quietscan.data.stacks import stacks_below
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.confusion import SIGMA, Classification, Matrix
 from quietscan.evaluation.evaluator import shown_slices
-from quietscan.layout import Layout
 from quietscan.seeds import derive_seed
 
 DERIVED = ["bright and less green", "bright and greener", "dark"]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
-from quietscan.layout import Layout
+from quietscan.data.layout import Layout
 
 TASK = "classification"
 SIGMA = 50

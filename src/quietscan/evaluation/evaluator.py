@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from quietscan.data.layout import Layout
 from quietscan.data.stack import MANIFEST, Stack
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.metrics import METRICS, ct_scores, eight_bit, rgb_scores
 from quietscan.evaluation.schema import ABOUT, DECIMALS, Method, MetricFile, summarise
 from quietscan.files import digest, write_csv, write_json
-from quietscan.layout import Layout
 from quietscan.progress import progress
 
 # From a noisy image, the stack that it is in and its index there.

@@ -5,11 +5,12 @@ import inspect
 import numpy as np
 import torch
 
-from quietscan.data.batch import Known, as_images, as_tensor
+from quietscan.data.batch import as_images, as_tensor, context_of
 from quietscan.data.stack import Stack
 from quietscan.evaluation.evaluator import Denoise
 from quietscan.evaluation.schema import Method
 from quietscan.evaluation.tiling import in_tiles
+from quietscan.models.context import Context
 from quietscan.models.weights import Denoiser
 from quietscan.seeds import derive_seed
 
@@ -35,20 +36,22 @@ def describe(run: str, model: Denoiser, variant: set[str]) -> Method:
 
 
 def run_network(
-    model: Denoiser, image: np.ndarray, known: Known, device: torch.device
+    model: Denoiser, image: np.ndarray, context: Context, device: torch.device
 ) -> np.ndarray:
     """Denoise one image, (H, W) in HU or (H, W, 3) in grey levels; a large one in tiles.
 
     Always in float32: the papers' differences are smaller than half precision's rounding.
     """
     torch.backends.cudnn.allow_tf32 = False
-    known = known.moved(lambda tensor: tensor.to(device))
+    context = context.moved(lambda tensor: tensor.to(device))
 
     @torch.inference_mode()
     def denoise(part: np.ndarray) -> np.ndarray:
-        return as_images(model(as_tensor(part[None]).to(device), known.dose, known.projections))[0]
+        return as_images(
+            model(as_tensor(part[None]).to(device), context.dose, context.projections)
+        )[0]
 
-    return denoise(image) if known.projections else in_tiles(denoise, image)
+    return denoise(image) if context.projections else in_tiles(denoise, image)
 
 
 def denoiser(model: Denoiser, device: torch.device, seed: int) -> Denoise:
@@ -57,6 +60,6 @@ def denoiser(model: Denoiser, device: torch.device, seed: int) -> Denoise:
     def denoise(low: np.ndarray, pairs: Stack, index: int) -> np.ndarray:
         row = pairs.slices[index]
         torch.manual_seed(derive_seed(seed, "sampling", row.patient, row.slice))
-        return run_network(model, low, Known.of(pairs, [index]), device)
+        return run_network(model, low, context_of(pairs, [index]), device)
 
     return denoise

@@ -9,7 +9,7 @@ from torch import nn
 
 from quietscan.arguments import checked_arguments
 from quietscan.errors import QuietscanError, nearest
-from quietscan.tracing import model_names
+from quietscan.models import model_names
 
 
 def model_module(name: str) -> ModuleType:

@@ -9,11 +9,11 @@ import torch
 from pydantic import BaseModel, ValidationError
 from torch import Tensor, nn
 
-from quietscan.data.batch import Known
-from quietscan.data.stack import Units
 from quietscan.errors import QuietscanError
+from quietscan.models.context import Context
 from quietscan.models.registry import build_model
 from quietscan.physics.projections import Projections
+from quietscan.physics.units import Units
 
 FORMAT = 1
 SCALES: dict[Units, float] = {"HU": 500.0, "RGB": 255.0}
@@ -57,16 +57,16 @@ class Denoiser(nn.Module):
         self, images: Tensor, dose: Tensor | None = None, projections: Projections | None = None
     ) -> Tensor:
         sigma = images.new_full((len(images),), self.card.sigma or 0, dtype=torch.float32) / 255
-        known = Known(dose, sigma if self.card.sigma else None, projections)
-        output = apply_network(self.network, self.normalise(images), known)
+        context = Context(dose, sigma if self.card.sigma else None, projections)
+        output = apply_network(self.network, self.normalise(images), context)
         return output.float() * self.card.scale + self.card.offset
 
 
-def apply_network(network: nn.Module, x: Tensor, known: Known) -> Tensor:
-    """Call a network, with the field of `known` that its `takes` names, if it has one."""
+def apply_network(network: nn.Module, x: Tensor, context: Context) -> Tensor:
+    """Call a network, with the field of `context` that its `takes` names, if it has one."""
     if not (takes := getattr(network, "takes", None)):
         return network(x)
-    if (told := getattr(known, takes)) is None:
+    if (told := getattr(context, takes)) is None:
         raise QuietscanError(f"this {type(network).__name__} needs each image's {takes}")
     return network(x, told)
 

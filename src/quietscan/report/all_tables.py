@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from quietscan.arguments import require_known
-from quietscan.layout import Layout
+from quietscan.data.layout import Layout
 from quietscan.report.all_studies import open_study
-from quietscan.report.denomamba import tables as denomamba
-from quietscan.report.ossmdnet import tables as ossmdnet
-from quietscan.report.ps3t import tables as ps3t
 from quietscan.report.study import stem
 from quietscan.report.table import Table
+from quietscan.studies.denomamba import tables as denomamba
+from quietscan.studies.ossmdnet import tables as ossmdnet
+from quietscan.studies.ps3t import tables as ps3t
 
 BUILDERS: dict[str, Callable[..., Table]] = {
     "denomamba": denomamba.build_table,

@@ -7,9 +7,9 @@ from typing import TypeVar
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
+from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.schema import ABOUT, Method, MetricFile
-from quietscan.layout import Layout
 
 Stored = TypeVar("Stored", bound=BaseModel)
 _SET = ["split", "set", "origin"]

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from quietscan import params, studies
+from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
-from quietscan.layout import Layout
+from quietscan.pipeline import params, studies
 from quietscan.report.results import Result, existing
 
 # A paper's number, or a word for something that the paper does not have.

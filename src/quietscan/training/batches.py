@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 
-from quietscan.data.batch import Batch, Known, as_tensor, sinograms
+from quietscan.data.batch import Batch, as_tensor, context_of, sinograms
 from quietscan.data.sinogram_stack import SinogramStack
 from quietscan.data.stack import Stack
 from quietscan.errors import QuietscanError
@@ -64,10 +64,10 @@ class Sampler:
         places = (divmod(n, images) for n in range(step * size, (step + 1) * size))
         indices = [int(_epoch_order(self.seed, epoch, images)[place]) for epoch, place in places]
         noisy, clean = map(as_tensor, np.stack([self._example(i, rng) for i in indices], 1))
-        known = Known.of(self.stack, indices, self.schedule.whole_images)
-        if known.projections and isinstance(self.stack, SinogramStack):
-            return Batch(noisy, clean, known, sinograms(self.stack, "full", indices))
-        return Batch(noisy, clean, known)
+        context = context_of(self.stack, indices, self.schedule.whole_images)
+        if context.projections and isinstance(self.stack, SinogramStack):
+            return Batch(noisy, clean, context, sinograms(self.stack, "full", indices))
+        return Batch(noisy, clean, context)
 
     def batches(self, steps: range, device: torch.device) -> Iterator[Batch]:
         """On a GPU, each batch is read and pinned while the one before it trains."""

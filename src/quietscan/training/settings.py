@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from quietscan import params, studies
-from quietscan.arguments import Settings, checked
+from quietscan.arguments import Settings
 
 Beta = Annotated[float, Field(ge=0, lt=1)]
 
@@ -98,28 +97,3 @@ class Recipe(Settings):
     network: dict[str, Any]
     objective: dict[str, Any]
     schedule: Schedule
-
-
-def read_recipe(name: str, scale: str, study: str = studies.FIRST) -> Recipe:
-    def at(key: str) -> str:
-        return studies.key(study, key, scale)
-
-    run = params.read(studies.key(study, f"runs.{name}"), Run)
-    model = params.read(at(f"models.{run.model}"), ModelSettings, ModelSettings())
-    layers = {
-        at(f"models.{run.model}.training"): model.training,
-        at(f"budgets.{run.budget}"): params.read(at(f"budgets.{run.budget}"), dict[str, Any]),
-    }
-    schedule = params.read(at("training"), Schedule)
-    for where, changes in layers.items():
-        length = {"steps": None, "epochs": None} if {"steps", "epochs"} & set(changes) else {}
-        schedule = checked(Schedule, schedule.model_dump() | length | changes, where)
-    return Recipe(
-        seed=params.read("seed", int) + params.read(at("seed_offset"), int, 0),
-        model=run.model,
-        data=run.data,
-        sigma=run.sigma,
-        network=model.network | run.network,
-        objective=model.objective | run.objective,
-        schedule=schedule,
-    )

@@ -18,10 +18,10 @@ from quietscan.arguments import checked_arguments
 from quietscan.data.batch import Batch
 from quietscan.data.stack import Stack
 from quietscan.errors import QuietscanError
+from quietscan.models import objective_name
 from quietscan.models.weights import SCALES, Card, Denoiser
 from quietscan.progress import progress
 from quietscan.seeds import derive_seed
-from quietscan.tracing import objective_file
 from quietscan.training.batches import Sampler
 from quietscan.training.checkpoints import Checkpoint, Position
 from quietscan.training.objective import NETWORK
@@ -30,7 +30,7 @@ from quietscan.training.settings import Recipe
 
 
 def objective_class(model: str) -> Any:
-    return import_module(f"quietscan.training.objectives.{objective_file(model).stem}").OBJECTIVE
+    return import_module(f"quietscan.training.objectives.{objective_name(model)}").OBJECTIVE
 
 
 @contextmanager
@@ -115,7 +115,10 @@ class Trainer:
         self.objective.eval()
         steps = range(-(-self.schedule.validation_images // self.val.schedule.batch))
         errors = [
-            (self.model(b.noisy, b.known.dose, b.known.projections) - b.clean).abs().mean().item()
+            (self.model(b.noisy, b.context.dose, b.context.projections) - b.clean)
+            .abs()
+            .mean()
+            .item()
             for b in self.val.batches(steps, self.device)
         ]
         self.objective.train()

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from quietscan.data.layout import Layout
 from quietscan.data.sources import transfer
 from quietscan.data.sources.catalogue import CATALOGUE, PHOTOS
 from quietscan.data.sources.fetching import fetch
-from quietscan.data.sources.located import locate
+from quietscan.data.sources.folders import locate
 from quietscan.data.sources.parts import DOWNLOADS, parts, pending
 from quietscan.data.sources.settings import Source
 from quietscan.errors import QuietscanError
-from quietscan.layout import Layout
 from tests.data.sources.made import lay_out, packed, photo
 from tests.data.sources.project import run_stage, set_params
 from tests.data.sources.standins import API, SHARE, series_path, series_zip, serve

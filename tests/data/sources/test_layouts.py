@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from quietscan.data.paired import paired
-from quietscan.data.series import Series
+from quietscan.data.layout import Layout
+from quietscan.data.real_pairs import paired
 from quietscan.data.sources import layouts
 from quietscan.data.sources.catalogue import CATALOGUE, kind_of
 from quietscan.data.stack import SPLITS, Stack
 from quietscan.errors import QuietscanError
-from quietscan.layout import Layout
+from quietscan.io.series import Series
 from tests.data.sources.made import body, lay_out, packed, series
 from tests.data.sources.project import run_stage, set_params
 from tests.data.sources.standins import AAPM_PATIENTS, aapm_files, head_files, piglet_files, serve

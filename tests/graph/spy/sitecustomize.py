@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 if sys.orig_argv[1:] and sys.orig_argv[1].startswith("stages/"):
-    from quietscan import params
+    from quietscan.pipeline import params
 
     keys, plain = set(), params.read
 

@@ -12,7 +12,7 @@ from quietscan.data.own import ARCHIVES
 from quietscan.data.sources import box, tcia
 from quietscan.data.sources.archives import Damaged, Unfit, unpack
 from quietscan.data.sources.catalogue import CATALOGUE
-from quietscan.data.sources.located import unpacked
+from quietscan.data.sources.folders import unpacked
 from quietscan.data.sources.parts import Part, contents, is_whole, parts, pending
 from quietscan.data.sources.settings import Source
 from quietscan.data.sources.transfer import Fault, Refusal, checksum_of, download, retried

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pydicom
 
-from quietscan.data.ct import read_ct
 from quietscan.data.own import leaves
-from quietscan.data.paired import Scan, paired
-from quietscan.data.series import ScanFile
+from quietscan.data.real_pairs import Scan, paired
 from quietscan.data.sources.catalogue import CATALOGUE, LDCT_DOSES
 from quietscan.data.sources.parts import LDCT_LETTERS
 from quietscan.data.sources.settings import Source
 from quietscan.errors import QuietscanError
+from quietscan.io.ct import read_ct
+from quietscan.io.series import ScanFile
 
 FULL = 1.0
 PIGLET_SLICES, PIGLET_USED = 906, slice(20, 870)  # its authors leave out both ends

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from quietscan.data.layout import Layout
 from quietscan.data.own import (
     archives_in,
     files_in,
@@ -20,7 +21,6 @@ from quietscan.data.sources.parts import Part, parts, pending
 from quietscan.data.sources.settings import Source, source
 from quietscan.errors import QuietscanError
 from quietscan.files import digest
-from quietscan.layout import Layout
 
 log = logging.getLogger(__name__)
 PHOTOGRAPHS = "ossmdnet"

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from quietscan import params
 from quietscan.arguments import Settings
-from quietscan.layout import Layout
+from quietscan.data.layout import Layout
+from quietscan.pipeline import params
 
 Checksum = Annotated[str, Field(pattern=r"^(sha256:[0-9a-f]{64}|md5:[0-9a-f]{32})$")]
 

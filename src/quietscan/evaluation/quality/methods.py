@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from quietscan.data.batch import Known
+from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.filters import nl_means
 from quietscan.evaluation.networks import run_network
@@ -16,12 +16,12 @@ from quietscan.evaluation.quality.scanning import Scans
 from quietscan.evaluation.quality.schema import Measured, Scanned
 from quietscan.evaluation.quality.settings import main_methods
 from quietscan.evaluation.schema import MetricFile
-from quietscan.layout import Layout
+from quietscan.models.context import Context
 from quietscan.models.weights import load_model
 from quietscan.progress import progress
 from quietscan.seeds import derive_seed
 
-Denoise = Callable[[np.ndarray, Known], np.ndarray]
+Denoise = Callable[[np.ndarray, Context], np.ndarray]
 
 
 def _denoisers(layout: Layout, run: str, device: torch.device) -> Iterator[tuple[int, Denoise]]:
@@ -38,7 +38,7 @@ def _denoisers(layout: Layout, run: str, device: torch.device) -> Iterator[tuple
             yield seed, partial(run_network, model, device=device)
 
 
-def _filtered(strength: float, image: np.ndarray, _: Known) -> np.ndarray:
+def _filtered(strength: float, image: np.ndarray, _: Context) -> np.ndarray:
     return nl_means(image, strength)
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from quietscan.data.batch import Known
 from quietscan.data.sinogram_stack import SinogramStack
 from quietscan.data.stack import Stack
 from quietscan.evaluation.metrics import SOFT_TISSUE
 from quietscan.evaluation.quality import phantom
+from quietscan.models.context import Context
 from quietscan.physics.dose import scanner_pitch_mm
 from quietscan.physics.geometry import Geometry
 from quietscan.physics.photons import incident_photons
@@ -116,9 +116,9 @@ class Scans:
         noise = np.array([protocol.reconstruct(sinogram) + 1000 for sinogram in self._noise])
         self._images = [np.maximum(image + noise, Stack.limits[0]) for image in clean]
 
-    def scan(self, index: int, filled: bool) -> tuple[np.ndarray, Known]:
+    def scan(self, index: int, filled: bool) -> tuple[np.ndarray, Context]:
         """The image in HU, and all else that a network may be told."""
         sinogram = torch.from_numpy(self._clean[filled] + self._noise[index])[None, None]
         dose = torch.tensor([self.protocol.dose])
-        known = Known(dose, projections=self.protocol.projections(sinogram))
-        return self._images[filled][index].copy(), known
+        context = Context(dose, projections=self.protocol.projections(sinogram))
+        return self._images[filled][index].copy(), context

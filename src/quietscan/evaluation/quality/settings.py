@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from quietscan import params, studies
 from quietscan.arguments import Settings
+from quietscan.pipeline import params, studies
 
 TASK = "quality"
 # The pairs that each study's main methods are trained on.

@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from quietscan.data.stack import Stack
 from quietscan.models.weights import SCALES
 from quietscan.physics.projections import Projections
+from quietscan.physics.units import LOWEST_HU
 
 
 def to_image(sinograms: Tensor, projections: Projections) -> Tensor:
     """Images in a network's units, with the floor that every stored image has."""
-    return projections.reconstruct(sinograms).clamp_min(Stack.limits[0]) / SCALES["HU"]
+    return projections.reconstruct(sinograms).clamp_min(LOWEST_HU) / SCALES["HU"]

@@ -7,7 +7,7 @@ from typing import get_args
 import torch
 
 from quietscan.errors import QuietscanError, nearest
-from quietscan.hardware import BACKEND_DEVICES, Backend
+from quietscan.ops.hardware import BACKEND_DEVICES, Backend
 
 # Not a context variable: autograd's threads must see it when they recompute a checkpointed block.
 _chosen: list[tuple[str, set[str]]] = [("auto", set())]

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from quietscan.pipeline.studies import STUDIES
 from quietscan.report.claims.cross_checks import AGREES, CROSS_CHECKS, DIFFERS, ROUNDING, last_digit
 from quietscan.report.claims.paper import Paper
 from quietscan.report.claims.statements import Statement, statements
-from quietscan.studies import STUDIES
 
 OUTCOMES = (DIFFERS, ROUNDING, AGREES)
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from quietscan.data.layout import Layout
 from quietscan.evaluation.confusion import TASK, Classification
-from quietscan.layout import Layout
 from quietscan.report.claims.paper import Panel
 from quietscan.report.claims.rules import Gap
 from quietscan.report.claims.samples import Sample, by_unit

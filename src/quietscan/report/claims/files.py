@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 
-from quietscan.layout import Layout
+from quietscan.data.layout import Layout
 from quietscan.report.claims.checks import Check, checks
 from quietscan.report.claims.findings import Finding, findings
 from quietscan.report.formats.tidy import escape

@@ -3,16 +3,16 @@
 import math
 from dataclasses import dataclass, replace
 
+from quietscan.data.layout import Layout
 from quietscan.data.sources.catalogue import kind_of
-from quietscan.layout import Layout
+from quietscan.pipeline.studies import STUDIES
 from quietscan.report.claims import rules
+from quietscan.report.claims.comparability import Standing
 from quietscan.report.claims.evidence import Evidence, Measured, Unavailable
 from quietscan.report.claims.paper import Paper
 from quietscan.report.claims.rules import NOT_TESTABLE, VERDICTS, Ruling, Test
-from quietscan.report.claims.standing import Standing
 from quietscan.report.claims.statements import Statement, statements
 from quietscan.report.conventions import DESCRIBED_ONLY
-from quietscan.studies import STUDIES
 
 __all__ = ["VERDICTS", "Finding", "findings"]
 

@@ -9,15 +9,15 @@ from PIL import Image
 
 from quietscan.evaluation.metrics import BENCHMARK
 from quietscan.report.conventions import INPUT, credits_for
-from quietscan.report.denomamba import study as denomamba
-from quietscan.report.denomamba.figures import PLATES
-from quietscan.report.ossmdnet import study as ossmdnet
-from quietscan.report.ossmdnet.figures import credit
-from quietscan.report.ps3t import study as ps3t
 from quietscan.report.results import existing, sources
 from quietscan.report.study import BaseStudy
 from quietscan.report.table import Row, marked
 from quietscan.report.zoom import Square, choose_detail, choose_zoom
+from quietscan.studies.denomamba import study as denomamba
+from quietscan.studies.denomamba.figures import PLATES
+from quietscan.studies.ossmdnet import study as ossmdnet
+from quietscan.studies.ossmdnet.figures import credit
+from quietscan.studies.ps3t import study as ps3t
 
 FOLDER = "compare"
 SIDE = 128  # pixels

@@ -11,8 +11,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from PIL import Image
 
+from quietscan.data.layout import Layout
 from quietscan.data.sources.catalogue import kind_of
-from quietscan.layout import Layout
 from quietscan.report.all_studies import CLASSES, open_study
 from quietscan.report.all_tables import build_tables
 from quietscan.report.claims import samples

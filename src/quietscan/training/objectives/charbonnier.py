@@ -15,7 +15,7 @@ class Charbonnier(Objective):
         self.epsilon = epsilon
 
     def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Tensor]]:
-        error = apply_network(self.network, batch.noisy, batch.known).float() - batch.clean
+        error = apply_network(self.network, batch.noisy, batch.context).float() - batch.clean
         yield NETWORK, (error.square() + self.epsilon).sqrt().mean()
 
 

@@ -9,9 +9,9 @@ from quietscan.training.objective import Batch
 
 def sinogram_pair(batch: Batch, model: str) -> tuple[Projections, Tensor]:
     """The low-dose projections and the full dose's sinograms."""
-    if batch.known.projections is None or batch.clean_sinograms is None:
+    if batch.context.projections is None or batch.clean_sinograms is None:
         raise QuietscanError(
             f"{model} trains on whole sinograms: list its run under ps3t.runs in params.yaml, "
             "with a schedule that has neither patch nor augment"
         )
-    return batch.known.projections, batch.clean_sinograms
+    return batch.context.projections, batch.clean_sinograms

@@ -11,7 +11,10 @@ from quietscan.training.objective import NETWORK, Batch, Objective
 
 class Supervised(Objective):
     def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Tensor]]:
-        yield NETWORK, F.l1_loss(apply_network(self.network, batch.noisy, batch.known), batch.clean)
+        yield (
+            NETWORK,
+            F.l1_loss(apply_network(self.network, batch.noisy, batch.context), batch.clean),
+        )
 
 
 OBJECTIVE = Supervised

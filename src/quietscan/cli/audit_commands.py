@@ -1,0 +1,89 @@
+"""The auditors' commands. Each imports what it needs, so that --help is quick."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from quietscan.data.layout import Layout
+
+Scale = Annotated[str, typer.Option(help="Another scale than the one in params.yaml.")]
+Study = Annotated[str, typer.Option(help="Only denomamba, ps3t or ossmdnet.")]
+Revision = Annotated[str, typer.Argument(help="A git revision, or a project's folder.")]
+SHOWN = 50
+
+
+def _layout(scale: str, study: str) -> "Layout":
+    from quietscan.arguments import require_known
+    from quietscan.data.layout import Layout
+    from quietscan.pipeline import params, studies
+
+    require_known([scale] if scale else [], params.read("scales", dict), "scale")
+    require_known([study] if study else [], studies.STUDIES, "study")
+    return Layout(scale or params.read("scale", str), params.read("results", str))
+
+
+def audit(
+    scale: Scale = "",
+    study: Study = "",
+    rescore: Annotated[
+        int, typer.Option(min=0, help="Also denoise this many images of each run again.")
+    ] = 0,
+) -> None:
+    """Recompute metrics, tables and claims from the records; check hashes and splits."""
+    from quietscan.pipeline.audit.audit import audit
+
+    layout = _layout(scale, study)
+    if faults := audit(layout, study, rescore):
+        rest = [f"and {len(faults) - SHOWN} more"] if len(faults) > SHOWN else []
+        print(*faults[:SHOWN], *rest, f"The audit of {layout.reports} FAILED.", sep="\n")
+        raise typer.Exit(1)
+    what = f"{study} in {layout.reports}" if study else layout.reports
+    print(f"The audit of {what} passed: its files agree with their records, hashes and splits.")
+
+
+def diff(
+    before: Revision,
+    after: Annotated[str, typer.Argument(help="Likewise; by default, this folder.")] = ".",
+    scale: Scale = "",
+    study: Study = "",
+    as_json: Annotated[bool, typer.Option("--json", help="Print every change as JSON.")] = False,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Exit with 1 if any number moved.")
+    ] = False,
+) -> None:
+    """Show which results moved, and why. Exits with 1 if one moved by more than noise."""
+    import json
+    from dataclasses import asdict
+
+    from quietscan.errors import QuietscanError
+    from quietscan.pipeline.audit.comparison import compare
+    from quietscan.pipeline.audit.comparison_text import describe
+    from quietscan.pipeline.audit.snapshots import snapshot
+
+    layout = _layout(scale, study)
+    sides = [snapshot(revision, layout, study) for revision in (before, after)]
+    if not any(side.records for side in sides):
+        raise QuietscanError(f"neither {before} nor {after} has results in {layout.reports}")
+    found = compare(*sides)
+    summary = {"identical": found.identical, "beyond_noise": found.matters}
+    print(
+        json.dumps(summary | asdict(found), indent=2, default=str) if as_json else describe(found)
+    )
+    raise typer.Exit(int(not found.identical if exact else found.matters))
+
+
+def reproduced(committed: Revision = "HEAD", study: Study = "") -> None:
+    """Say whether this folder's results are the committed ones. Exits with 1 if they are not."""
+    from quietscan.pipeline.audit.comparison import compare
+    from quietscan.pipeline.audit.comparison_text import reproduction
+    from quietscan.pipeline.audit.snapshots import snapshot
+
+    layout = _layout("", study)
+    before = snapshot(committed, layout, study)
+    if not before.records:
+        print(f"Nothing to compare with: no results were committed in {layout.reports}.")
+        return
+    found = compare(before, snapshot(".", layout, study))
+    print(reproduction(found, len(before.records)))
+    raise typer.Exit(int(not (found.tolerated and found.repeated)))

@@ -1,0 +1,78 @@
+"""The command line of denoise, simulate and score. Nothing heavy is imported before one runs."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+Source = Annotated[
+    Path, Argument(metavar="IN", help="DICOM, NIfTI, .npy in HU or photographs: a file or folder.")
+]
+Target = Annotated[Path, Argument(metavar="OUT", help="Gets the format and the tree of IN.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing outputs; never inputs.")]
+PixelSize = Annotated[float | None, Option(help="The pixel size of .npy slices, in mm.")]
+Seed = Annotated[int, Option(help="The same seed gives the same files.")]
+Threads = Annotated[int | None, Option(min=1, help="CPU threads; by default one for each core.")]
+
+
+def denoise(
+    source: Source,
+    target: Target,
+    weights: Annotated[Path, Option(help="A run's weights.safetensors.")],
+    dose: Annotated[
+        float | None, Option(help="The scans' fraction of full dose, for dose-conditioned weights.")
+    ] = None,
+    pixel_mm: PixelSize = None,
+    resample: Annotated[
+        bool, Option(help="Find the noise at the weights' pixel size, if the scan's is far off.")
+    ] = True,
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    threads: Threads = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Denoise CT scans or photographs with trained weights. For research use only."""
+    from quietscan.cli.denoise import Denoising, denoise_files
+
+    settings = Denoising(weights, dose, pixel_mm, resample, device, threads, seed)
+    print(denoise_files(source, target, settings, overwrite))
+
+
+def simulate(
+    source: Source,
+    target: Target,
+    dose: Annotated[float | None, Option(help="For CT: the fraction of the dose to keep.")] = None,
+    sigma: Annotated[
+        float | None, Option(help="For photographs: the noise to add, in levels out of 255.")
+    ] = None,
+    kernel: Annotated[
+        Literal["smooth", "body", "ramp", "sharp"],
+        Option(help="The CT noise's spectrum; sharp suits bone and lung kernels."),
+    ] = "body",
+    pixel_mm: PixelSize = None,
+    threads: Threads = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Make lower-dose copies of CT scans, or noisy copies of photographs."""
+    from quietscan.cli.simulate import Simulation, simulate_files
+
+    settings = Simulation(dose, sigma, kernel, pixel_mm, threads, seed)
+    print(simulate_files(source, target, settings, overwrite))
+
+
+def score(
+    reference: Annotated[Path, Argument(help="The clean images: a file or a folder.")],
+    test: Annotated[Path, Argument(help="The images to score, in the same format and tree.")],
+    window: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="LOW HIGH", help="Clip CT to this range in HU, and score over it."),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with each file's scores.")] = False,
+) -> None:
+    """Give the PSNR, SSIM and RMSE of images against their references."""
+    from quietscan.cli.score import as_text, score_files
+
+    scores = score_files(reference, test, window)
+    print(json.dumps(scores, indent=2, allow_nan=False) if as_json else as_text(scores))

@@ -1,0 +1,64 @@
+"""The `quietscan` command. Each subcommand imports what it needs, so that --help is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from quietscan.cli import audit_commands as auditing
+from quietscan.cli import file_commands as tools
+from quietscan.cli import plan_command as planning
+from quietscan.errors import QuietscanError
+
+app = typer.Typer(
+    help="State-space denoising papers, reproduced.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # importing rich would double the time that --help takes
+)
+
+
+@app.command()
+def check() -> None:
+    """Check params.yaml."""
+    from quietscan.pipeline.validation import validate
+
+    validate()
+
+
+@app.command()
+def use(
+    scale: Annotated[str, typer.Option(help="smoke, demo or paper.")] = "",
+    scans: Annotated[str, typer.Option(help="A folder or archive of your own CT scans.")] = "",
+) -> None:
+    """Set the scale or the main cohort's scans in params.yaml."""
+    from quietscan.pipeline.edit_params import choose
+
+    choose(scale, scans)
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> None:
+    """Lay out a project, with the pipeline's source, in which `dvc repro` and Snakemake run."""
+    from quietscan.pipeline.workspace import lay_out
+
+    lay_out(folder)
+    print(f"Made {folder}. Run `dvc repro` or `snakemake` in it; its README.md says more.")
+
+
+for command in (
+    *(planning.plan, auditing.audit, auditing.diff, auditing.reproduced),
+    *(tools.denoise, tools.simulate, tools.score),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    """Status 2 is an error; 1 is left for a check that ran and found something."""
+    try:
+        app()
+    except (QuietscanError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,122 @@
+"""`quietscan score`: PSNR, SSIM and RMSE of files against their references."""
+
+import logging
+import math
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from quietscan.cli.converting import counted
+from quietscan.cli.pairing import Member, check_shapes, pair
+from quietscan.errors import QuietscanError
+from quietscan.evaluation import metrics
+from quietscan.io.inputs import Inputs, find_inputs
+from quietscan.io.photo_files import Photo
+from quietscan.io.scan import Scan
+from quietscan.io.series import AIR_HU
+from quietscan.io.volumes import Array
+from quietscan.progress import progress
+
+log = logging.getLogger(__name__)
+
+Window = tuple[float, float] | None
+NAMES = ("psnr", "ssim", "rmse")
+DECIMALS = 6
+PHOTO_CONVENTION = (
+    "8-bit RGB with a range of 255; SSIM with an 11 x 11 Gaussian window, averaged over the "
+    "colours; means over photographs"
+)
+
+
+def _ct_convention(window: Window) -> str:
+    span = "unclipped HU, with the range of each reference slice"
+    if window:
+        span = f"HU clipped to {window[0]:g} to {window[1]:g}, with that range"
+    return f"{span}; padding as air; SSIM with a 7 x 7 uniform window; means over slices"
+
+
+def _check_room(member: Member, shape: tuple[int, ...], side: int) -> None:
+    if min(shape[:2]) < side:
+        raise QuietscanError(f"{member} is too small for SSIM, which needs {side} x {side} pixels")
+
+
+def _slice_scores(ours: Member, theirs: Member, window: Window) -> dict[str, float] | None:
+    """None for a blank reference, whose 100 dB would swamp a mean."""
+    assert isinstance(ours.source, Scan) and isinstance(theirs.source, Scan)
+    slices = ours.source.read(ours.index), theirs.source.read(theirs.index)
+    images = [np.where(one.padding, AIR_HU, one.stored) for one in slices]
+    _check_room(ours, images[0].shape, 7)
+    if window:
+        span, images = window[1] - window[0], [metrics.windowed(i, window) for i in images]
+    else:
+        low, span = images[0].min(), max(float(np.ptp(images[0])), 1.0)
+        images = [(image - low) / span for image in images]
+    if not np.ptp(images[0]):
+        return None
+    error = metrics.rmse(*images) * span
+    return {"psnr": metrics.psnr(*images), "ssim": metrics.ssim(*images), "rmse": error}
+
+
+def _photo_scores(ours: Member, theirs: Member) -> dict[str, float]:
+    assert isinstance(ours.source, Photo) and isinstance(theirs.source, Photo)
+    images = ours.source.read().rgb8, theirs.source.read().rgb8
+    check_shapes(ours, theirs, *(image.shape[:2] for image in images))
+    _check_room(ours, images[0].shape, 11)
+    squares = (np.square(a - b.astype(float)).mean() for a, b in zip(*images, strict=True))
+    return metrics.rgb_scores(*images) | {"rmse": math.sqrt(fmean(squares))}
+
+
+def _means(rows: list[dict[str, float]]) -> dict[str, float]:
+    means = {name: round(fmean(row[name] for row in rows), DECIMALS) for name in NAMES}
+    return means | {"images": len(rows)}
+
+
+def _scorable(path: Path) -> Inputs:
+    inputs = find_inputs(path)
+    if inputs.scans:
+        why = "a photograph among CT scans"
+        inputs.leave_out(lambda found: why if isinstance(found, Photo) else None)
+    inputs.settle("score")
+    if doubtful := [s for s in inputs.scans.values() if isinstance(s, Array) and not s.in_hu]:
+        log.warning(f"{doubtful[0].file.label} does not look like HU, but is scored as if it were")
+    return inputs
+
+
+def score_files(reference: Path, test: Path, window: Window = None) -> dict[str, Any]:
+    if window and not -math.inf < window[0] < window[1] < math.inf:
+        raise QuietscanError("--window takes LOW and a greater HIGH in HU, as --window -160 240")
+    references, tests = _scorable(reference), _scorable(test)
+    pairs, is_ct = pair(references, tests), bool(references.scans)
+    if window and not is_ct:
+        raise QuietscanError(f"--window is in HU, and {reference} holds photographs: leave it out")
+    by_file = defaultdict(list)
+    for ours, theirs in progress(pairs, "scoring", len(pairs)):
+        row = _slice_scores(ours, theirs, window) if is_ct else _photo_scores(ours, theirs)
+        if row is None:
+            continue
+        if not all(map(math.isfinite, row.values())):
+            raise QuietscanError(f"{ours} or {theirs} has values too large to score: check them")
+        by_file[theirs.name.as_posix()].append(row)
+    if not by_file:
+        raise QuietscanError(
+            f"every slice of {reference} is blank{' in that window' * bool(window)}"
+        )
+    if blank := len(pairs) - sum(map(len, by_file.values())):
+        log.warning(f"Left out {counted(blank, 'slice')} whose reference is blank")
+    return _means([row for rows in by_file.values() for row in rows]) | {
+        "units": "HU" if is_ct else "grey levels",
+        "window": window,
+        "convention": _ct_convention(window) if is_ct else PHOTO_CONVENTION,
+        "files": {name: _means(rows) for name, rows in sorted(by_file.items())},
+    }
+
+
+def as_text(scores: dict[str, Any]) -> str:
+    images = counted(scores["images"], "slice" if scores["units"] == "HU" else "photograph")
+    return (
+        f"psnr {scores['psnr']:.2f} dB\nssim {scores['ssim']:.4f}\n"
+        f"rmse {scores['rmse']:.2f} {scores['units']}\n{images}: {scores['convention']}"
+    )

@@ -1,0 +1,97 @@
+"""`quietscan simulate`: lower-dose copies of scans, and noisy copies of photographs."""
+
+import hashlib
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from quietscan.cli.converting import check_dose, convert
+from quietscan.errors import QuietscanError
+from quietscan.io.images import Picture
+from quietscan.io.inputs import check_arrays, find_inputs
+from quietscan.io.outputs import plan
+from quietscan.io.photo_files import Photo
+from quietscan.io.scan import Derivation, Scan, Slice
+from quietscan.physics.dose import BATCH, lower_dose
+from quietscan.physics.scanner import Kernel, Scanner
+from quietscan.seeds import derive_seed
+
+log = logging.getLogger(__name__)
+
+USUAL_PIXEL_MM = 0.7
+WIDEST_MM = 3000  # the simulated detector, and its memory, grow with the field
+BATCH_PIXELS = BATCH * 1024**2
+
+
+@dataclass(frozen=True)
+class Simulation:
+    dose: float | None = None
+    sigma: float | None = None
+    kernel: Kernel = "body"
+    pixel_mm: float | None = None
+    threads: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.dose is None and self.sigma is None:
+            raise QuietscanError("give --dose for CT, as 0.25, or --sigma for photographs, as 25")
+        check_dose(self.dose)
+        if self.sigma is not None and not 0 <= self.sigma <= 255:
+            raise QuietscanError(f"--sigma is in grey levels from 0 to 255, not {self.sigma:g}")
+
+    def objection(self, found: Scan | Photo) -> str | None:
+        if isinstance(found, Photo):
+            return "photographs need --sigma" if self.sigma is None else None
+        if self.dose is None:
+            return "CT scans need --dose"
+        if any(place.plane not in ("axial", None) for place in found.places):
+            return "dose is simulated only in axial slices"
+        if any(p.pixel_mm and not math.isclose(*p.pixel_mm, rel_tol=0.01) for p in found.places):
+            return "dose is simulated only in square pixels"
+        if any(p.pixel_mm and max(p.shape) * p.pixel_mm[0] > WIDEST_MM for p in found.places):
+            return f"slices over {WIDEST_MM:,} mm wide, so the pixel size must be wrong"
+        return None
+
+    def slices(self, stream: Iterator[Slice]) -> Iterator[np.ndarray]:
+        scanner = Scanner(kernel=self.kernel)
+        for (shape, spacing), alike in groupby(stream, lambda s: (s.place.shape, s.place.pixel_mm)):
+            size = min(BATCH, max(1, BATCH_PIXELS // max(shape) ** 2))
+            while batch := list(islice(alike, size)):
+                hu, seeds = np.stack([s.hu for s in batch]), [s.seed(self.seed) for s in batch]
+                pixel_mm = spacing[0] if spacing else USUAL_PIXEL_MM
+                low = lower_dose(hu, pixel_mm, self.dose or 1, scanner, seeds)
+                yield from map(Slice.replaced, batch, low)
+
+    def photo(self, picture: Picture, name: str) -> np.ndarray:
+        content = hashlib.sha256(picture.colour.tobytes()).hexdigest()
+        rng = np.random.default_rng(derive_seed(self.seed, content))
+        levels = picture.rgb[..., : picture.colour.shape[2]]
+        for row in levels:
+            row += np.float32(self.sigma) * rng.standard_normal(row.shape, np.float32)
+        return levels
+
+
+def simulate_files(source: Path, target: Path, settings: Simulation, overwrite: bool) -> str:
+    inputs = find_inputs(source, settings.pixel_mm)
+    inputs.leave_out(settings.objection)
+    check_arrays(inputs)
+    inputs.settle("simulate")
+    outputs = plan(inputs, target, overwrite)
+    if any(scan.places[0].pixel_mm is None for scan in inputs.scans.values()):
+        log.warning(f"Pixels in .npy files are taken to be {USUAL_PIXEL_MM} mm; see --pixel-mm")
+    torch.set_num_threads(settings.threads or torch.get_num_threads())
+    share = f"{100 * (settings.dose or 1):.3g}%"
+    how = Derivation(
+        f"simulated {share} dose",
+        f"Noise added by Quietscan to simulate {share} of the dose, with seed {settings.seed}.",
+        ("113042", "Pixel by pixel addition"),
+        recipe=repr(("simulate", settings.dose, settings.kernel, settings.seed)),
+    )
+    written = convert(inputs, outputs, overwrite, how, settings.slices, settings.photo)
+    return f"Added noise to {written}: {target}"

@@ -1,0 +1,1 @@
+"""Reading and writing DICOM, volumes, projections and rasters."""

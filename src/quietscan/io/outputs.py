@@ -1,0 +1,116 @@
+"""Where results go, and how they get there whole or not at all."""
+
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from PIL import Image
+
+from quietscan.errors import QuietscanError
+from quietscan.io.inputs import Inputs, named_format
+
+
+def plan(inputs: Inputs, target: Path, overwrite: bool, *protected: Path) -> dict[Path, Path]:
+    """The output of each input. None is an input or one of `protected`, under any name."""
+    names, source = [*inputs.scans, *inputs.photos], Path(os.path.realpath(inputs.path))
+    if inputs.path.is_dir() or target.is_dir() or (named_format(names[0]) and not target.suffix):
+        outputs = {name: target / name for name in names}
+    elif _suffix_kind(target) == _suffix_kind(names[0]):
+        outputs = {names[0]: target}
+    else:
+        raise QuietscanError(
+            f"{target} names another format than {inputs.path}, but the output has the input's: "
+            "give it the same extension, or give a folder"
+        )
+    read = [*protected, *(file.path for file in inputs.files)]
+    taken = {_identity(path) for path in read if path.exists()}
+    # Resolved first, as `new/../scan.nii` names nothing until `new` is made.
+    outputs = {n: Path(os.path.realpath(path.parent), path.name) for n, path in outputs.items()}
+    if len(set(outputs.values())) < len(outputs):
+        raise QuietscanError(f"links in {target} join two of its folders: choose another OUT")
+    for path in outputs.values():
+        if path.exists() and _identity(path) in taken:
+            raise QuietscanError(f"{path} is an input, and is never replaced: choose another OUT")
+        if path.parent.is_relative_to(source):
+            raise QuietscanError(
+                f"{path} would lie inside {inputs.path}, where a later run would take it for an "
+                "input: choose an OUT beside it"
+            )
+        if not (folder := _nearest(path.parent)).is_dir():
+            raise QuietscanError(f"{folder} is not a folder, so {path} cannot be made")
+        if path.is_dir():
+            raise QuietscanError(f"{path} is a folder, where a file should go: choose another OUT")
+        if os.path.lexists(path) and not overwrite:
+            raise QuietscanError(f"{path} exists: add --overwrite, or choose another OUT")
+        if not os.access(folder, os.W_OK):
+            raise QuietscanError(f"{folder} cannot be written to: choose another OUT")
+    return outputs
+
+
+def _suffix_kind(path: Path) -> tuple[str | None, str | None]:
+    return named_format(path), Image.registered_extensions().get(path.suffix.lower())
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _nearest(path: Path) -> Path:
+    return next(p for p in (path, *path.parents) if os.path.lexists(p))
+
+
+@contextmanager
+def _on_signals(handler: object, *numbers: int) -> Iterator[None]:
+    """Signals that the caller ignores, as under nohup, stay ignored."""
+    main = threading.current_thread() is threading.main_thread()
+    before = {n: old for n in numbers if main and (old := signal.getsignal(n)) != signal.SIG_IGN}
+    try:
+        for number in before:
+            signal.signal(number, handler)  # type: ignore[arg-type]
+        yield
+    finally:
+        for number, old in before.items():
+            signal.signal(number, old)
+
+
+@contextmanager
+def staged(outputs: dict[Path, Path], overwrite: bool) -> Iterator[dict[Path, Path]]:
+    """Paths to write in place of `outputs`. They move there together once all are written."""
+    endings = signal.SIGTERM, signal.SIGHUP
+    stages: dict[int, Path] = {}  # a rename cannot leave its file system
+    drafts = {}
+    with _on_signals(lambda number, _: sys.exit(128 + number), *endings):
+        try:
+            for number, (name, path) in enumerate(outputs.items()):
+                folder = _nearest(path.parent)
+                if (device := folder.stat().st_dev) not in stages:
+                    stages[device] = Path(tempfile.mkdtemp(".partial", ".quietscan-", folder))
+                drafts[name] = stages[device] / f"{number}{path.suffix}"
+            yield drafts
+            with _on_signals(signal.SIG_IGN, signal.SIGINT, *endings):
+                _move(drafts, outputs, overwrite)
+        except OSError as error:
+            where = os.path.commonpath(list(outputs.values()))
+            raise QuietscanError(
+                f"cannot write {where} ({error.strerror or error}): put that right and run again"
+            ) from None
+        finally:
+            for stage in stages.values():
+                shutil.rmtree(stage, ignore_errors=True)
+
+
+def _move(drafts: dict[Path, Path], outputs: dict[Path, Path], overwrite: bool) -> None:
+    for path in outputs.values():
+        if os.path.lexists(path) and not overwrite:
+            raise QuietscanError(f"{path} appeared during the run: choose another OUT")
+    for folder in {path.parent for path in outputs.values()}:
+        folder.mkdir(parents=True, exist_ok=True)
+    for name, path in outputs.items():
+        drafts[name].replace(path)

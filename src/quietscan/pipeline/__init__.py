@@ -1,0 +1,1 @@
+"""params.yaml, the graph and its checks: all that turns the library into a run."""

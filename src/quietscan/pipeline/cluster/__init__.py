@@ -1,0 +1,1 @@
+"""The bridge that lets Snakemake run the stages of dvc.yaml."""

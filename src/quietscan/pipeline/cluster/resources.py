@@ -1,0 +1,73 @@
+"""Turn profiles/resources.yaml, profiles/slurm/site.yaml and the scale into job requests."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import PositiveFloat, PositiveInt
+from ruamel.yaml import YAML, YAMLError
+
+from quietscan.arguments import Settings, checked
+from quietscan.errors import QuietscanError
+from quietscan.pipeline import params
+from quietscan.pipeline.cluster.plan import Request, Step
+
+NEEDS_FILE = Path("profiles/resources.yaml")
+SITE_FILE = Path("profiles/slurm/site.yaml")
+
+
+class Needs(Settings):
+    """The first attempt of one kind of stage at one scale."""
+
+    memory_gb: PositiveFloat
+    minutes: PositiveInt
+    threads: PositiveInt | None = None  # the scale's
+
+
+class Site(Settings):
+    """What differs from one cluster to the next."""
+
+    setup: str | None
+    resources: dict[str, int | str | None]
+    gpu_resources: dict[str, int | str | None]
+    max_memory_gb: PositiveFloat
+    max_minutes: PositiveInt
+
+
+class Resources:
+    """The requests of the scale that params.yaml selects."""
+
+    def __init__(self) -> None:
+        scale = params.read("scale", str)
+        self._threads = params.read(f"scales.{scale}.threads", PositiveInt)
+        self._on_cpu = params.read(f"scales.{scale}.device", str) == "cpu"
+        self.site: Site = _read(SITE_FILE, Site)
+        self._needs = _read(NEEDS_FILE, dict[str, dict[str, Needs]]).get(scale, {})
+        if "default" not in self._needs:
+            raise QuietscanError(f"{NEEDS_FILE}: scale {scale!r} needs at least a `default` row")
+
+    def request(self, step: Step) -> Request:
+        rows = (step.name, step.kind, step.kind.partition("-")[0], "default")
+        needs = next(self._needs[row] for row in rows if row in self._needs)
+        other = _given(self.site.resources)
+        if step.gpu and not self._on_cpu:
+            other |= {"gpu": 1} | _given(self.site.gpu_resources)
+        return Request(
+            local=step.local,
+            threads=needs.threads or self._threads,
+            first_mem_mb=round(1024 * needs.memory_gb),
+            max_mem_mb=round(1024 * self.site.max_memory_gb),
+            first_minutes=needs.minutes,
+            max_minutes=self.site.max_minutes,
+            other=other,
+        )
+
+
+def _given(resources: dict[str, int | str | None]) -> dict[str, int | str]:
+    return {name: value for name, value in resources.items() if value is not None}
+
+
+def _read(path: Path, kind: Any) -> Any:
+    try:
+        return checked(kind, YAML(typ="safe").load(path), str(path))
+    except YAMLError as error:
+        raise QuietscanError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None

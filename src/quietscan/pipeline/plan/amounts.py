@@ -1,0 +1,114 @@
+"""Estimates of how much data a study holds, made without reading or fetching any."""
+
+import math
+from pathlib import Path
+
+from quietscan.data.cohort_settings import Cohort
+from quietscan.data.layout import Layout
+from quietscan.data.own import archives_in, files_in
+from quietscan.data.sources.catalogue import AAPM_SLICES, MB
+from quietscan.data.sources.folders import unpacked
+from quietscan.data.sources.parts import is_whole
+from quietscan.data.sources.provision import PHOTOGRAPHS, Need, wanted
+from quietscan.data.stack import SPLITS, Split
+from quietscan.pipeline import params
+from quietscan.pipeline.studies import FIRST
+
+CLINICAL_SIDE = 512
+SLICE_BYTES = 2 * CLINICAL_SIDE**2
+PHOTO_GROWTH = 2  # pixels against PNG files; of the JPEG sets only a sample is kept
+ARCHIVE_GROWTH = 2
+
+
+def study_of(target: str) -> str:
+    """The study that a cohort, or the photographs, belong to."""
+    if target == PHOTOGRAPHS:
+        return target
+    return "ps3t" if target in params.read("ps3t.anatomies", dict) else FIRST
+
+
+def needs_of(layout: Layout) -> list[Need]:
+    targets = (t for t in (*params.read("scans", dict), PHOTOGRAPHS) if study_of(t) == layout.study)
+    return [need for target in targets for need in wanted(layout, target)]
+
+
+def size_of(path: Path) -> int:
+    return sum(file.stat().st_size for file in files_in(path) if file.exists())
+
+
+def unpacked_bytes(need: Need, missing_only: bool = False) -> float:
+    if not need.given:
+        return _mirrored(need) * sum(
+            p.unpacked for p in (need.missing if missing_only else need.parts)
+        )
+    if not archives_in(need.given):
+        return 0 if missing_only else size_of(need.given)
+    return (
+        0
+        if missing_only and is_whole(*unpacked(need.key))
+        else ARCHIVE_GROWTH * size_of(need.given)
+    )
+
+
+def download_bytes(need: Need) -> list[float]:
+    return [_mirrored(need) * part.download for part in need.missing]
+
+
+def _mirrored(need: Need) -> float:
+    """The size of a mirror's copy as a fraction of the original's."""
+    if not (need.source and need.source.megabytes and need.parts):
+        return 1
+    return need.source.megabytes * MB / sum(part.unpacked for part in need.parts)
+
+
+def cohort_of(layout: Layout, name: str) -> Cohort:
+    return params.read(f"scales.{layout.scale}.cohorts.{name}", Cohort)
+
+
+def slices(layout: Layout, need: Need) -> dict[Split, int]:
+    """About how many slices each split of a cohort gets."""
+    cohort = cohort_of(layout, need.key)
+    if not (need.given or need.parts):
+        groups = cohort.phantoms.splits if cohort.phantoms else {}
+        counts = {s: groups[s].patients * groups[s].slices if s in groups else 0 for s in SPLITS}
+        for sample in cohort.packaged.values():
+            counts[sample.split] += sample.slices
+        return counts
+    if need.given or not need.source:
+        total = unpacked_bytes(need) / SLICE_BYTES
+    elif need.name == "aapm":
+        patients = min(need.source.patients or 10, 10)
+        total = AAPM_SLICES[need.source.reconstruction[:3]] * patients / 10
+    else:
+        total = sum(part.files or 0 for part in need.parts if part.name.endswith("full-images"))
+    shares = {s: cohort.shares.get(s, 0) / sum(cohort.shares.values()) for s in SPLITS}
+    counts = {split: math.ceil(total * share) for split, share in shares.items()}
+    return {split: min(n, cohort.limits.get(split, n)) for split, n in counts.items()}
+
+
+def side(layout: Layout, need: Need) -> int:
+    """The side of a cohort's slices."""
+    phantoms = cohort_of(layout, need.key).phantoms
+    return CLINICAL_SIDE if need.given or need.parts or not phantoms else phantoms.size
+
+
+def sinograms(layout: Layout) -> dict[str, int]:
+    given = params.read(f"scales.{layout.scale}.ps3t.sinograms", dict)
+    return {key: int(given[key]) for key in ("size", "views", "detectors")}
+
+
+def prepared_bytes(layout: Layout, need: Need) -> float:
+    """What the stages before training write from one data set."""
+    if layout.study == PHOTOGRAPHS:
+        return PHOTO_GROWTH * unpacked_bytes(need)
+    counts, pixels = slices(layout, need), side(layout, need) ** 2
+    doses = 2 if need.given or need.parts else 1
+    cohort = sum(counts.values()) * 2 * pixels * doses
+    if layout.study != FIRST:
+        shape = sinograms(layout)
+        pair = 4 * shape["size"] ** 2 + 8 * shape["views"] * shape["detectors"]
+        return cohort + sum(counts.values()) * pair
+    resize = params.read(f"scales.{layout.scale}.resize", int | None)
+    sets = (s for s in params.read("sets", dict).values() if s["cohort"] == need.key)
+    pairs = sum(counts[split] for entry in sets for split in entry.get("splits", SPLITS))
+    return cohort + pairs * 4 * (resize**2 if resize else pixels)

@@ -1,0 +1,95 @@
+"""The disk that a run still needs against the disk that is free, and what makes it hopeless."""
+
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from dvc.config import Config
+
+from quietscan.data.layout import Layout
+from quietscan.data.sources.catalogue import GB, MB
+from quietscan.data.sources.parts import DOWNLOADS
+from quietscan.errors import QuietscanError
+from quietscan.pipeline import params
+from quietscan.pipeline.plan import amounts
+from quietscan.pipeline.plan.runs import measurements, trainings
+
+
+@dataclass(frozen=True)
+class Disk:
+    """One file system: bytes that are free, and bytes still to be written, by what they are."""
+
+    place: Path
+    free: int
+    needs: dict[str, float]
+
+    @property
+    def needed(self) -> float:
+        return sum(self.needs.values())
+
+
+def in_units(size: float) -> str:
+    return f"{size / GB:,.1f} GB" if size >= GB else f"{size / MB:,.0f} MB"
+
+
+def disks(layouts: Iterable[Layout]) -> list[Disk]:
+    """What the studies of `layouts` will write, by the file system that it goes to."""
+    configured = Config(".dvc" if Path(".dvc").is_dir() else None).get("cache", {}).get("dir")
+    cache = Path(configured or ".dvc/cache")
+    writes: dict[tuple[Path, str], float] = defaultdict(float)
+    measured, repeats = measurements(), params.read("repeats", int)
+    for layout in layouts:
+        needs = amounts.needs_of(layout)
+        # An archive is deleted once it is unpacked, so only the largest adds to the peak.
+        peak = DOWNLOADS, "the largest download"
+        writes[peak] = max([writes[peak], *(b for n in needs for b in amounts.download_bytes(n))])
+        writes[DOWNLOADS, "unpacked data"] += sum(amounts.unpacked_bytes(n, True) for n in needs)
+        there = sum(map(amounts.size_of, [layout.pairs(), *(layout.cohort(n.key) for n in needs)]))
+        prepared = max(sum(amounts.prepared_bytes(layout, need) for need in needs) - there, 0)
+        sizes = [measured[t.key] for t in trainings(layout) if t.key in measured and not t.done]
+        weights = repeats * sum(size["weights"] for size in sizes)
+        writes[layout.data, "prepared pairs"] += prepared
+        writes[Path("runs"), "measured runs' weights"] += weights
+        writes[Path(".work"), "their checkpoints"] += repeats * sum(s["state"] for s in sizes)
+        writes[cache, "DVC's cache"] += prepared + weights
+    found: dict[int, Disk] = {}
+    for (path, what), size in writes.items():
+        place = next(p for p in (path, *path.parents) if p.exists())
+        disk = Disk(Path(os.path.relpath(place)), shutil.disk_usage(place).free, {})
+        found.setdefault(place.stat().st_dev, disk).needs[what] = size
+    return list(found.values())
+
+
+def faults(layouts: list[Layout]) -> list[str]:
+    """Why these studies could not get to their end, if that can be told now."""
+    found = [
+        f"about {in_units(disk.needed)} must be written to the disk of {disk.place}, which has "
+        f"{in_units(disk.free)} free: make room, link {DOWNLOADS} to a larger disk, or lower "
+        "`patients` and `limits` in params.yaml"
+        for disk in disks(layouts)
+        if disk.needed > disk.free
+    ]
+    for layout in layouts:
+        for need in amounts.needs_of(layout):
+            if not (need.missing and need.entry and need.entry.cohort and need.source):
+                continue
+            splits = sum(map(bool, amounts.cohort_of(layout, need.key).shares.values()))
+            if (need.source.patients or splits) < splits:
+                found.append(f"sources.{need.name}.patients must be {splits} or more: one a split")
+            if need.entry.route == "tcia" and not find_spec("tcia_utils"):
+                found.append(f"{need.entry.title} needs tcia-utils: pip install 'quietscan[tcia]'")
+        if layout.study != "ossmdnet" and not any(
+            amounts.slices(layout, need)["train"] for need in amounts.needs_of(layout)
+        ):
+            found.append(f"{layout.study} has no scans to train on: give it `scans` or `sources`")
+    return found
+
+
+def require_room(layout: Layout, target: str) -> None:
+    """Stop before a download if the study that `target` belongs to is hopeless."""
+    for fault in faults([layout.of(amounts.study_of(target))]):
+        raise QuietscanError(f"nothing was downloaded: {fault}. `quietscan plan` has the details")

@@ -1,0 +1,1 @@
+"""All that is one paper's, a folder each."""

@@ -1,0 +1,59 @@
+"""Figures 3–5 of the DenoMamba paper."""
+
+import numpy as np
+
+from quietscan.report.canvas import Canvas
+from quietscan.report.conventions import credits_for
+from quietscan.report.panels import Plate, draw_plates
+from quietscan.report.results import existing, sources
+from quietscan.report.table import marked
+from quietscan.report.zoom import RULE, choose_zoom
+from quietscan.studies.denomamba.study import INPUT, Study, Trial, missing_images
+
+# Each plate's trial, and the paper's display window in HU.
+PLATES = {
+    3: [(Trial("main-25", "main-25"), (-150, 350))],
+    4: [(Trial("main-10", "main-10"), (-350, 350))],
+    5: [(Trial("main-25", "piglet-10"), (-400, 1000)), (Trial("main-25", "main-10"), (-250, 450))],
+}
+
+
+def _plate(
+    study: Study, heading: str, trial: Trial, window: tuple[int, int]
+) -> tuple[Plate, list[str]]:
+    """The plate, and what the caption must say about it."""
+    origins = study.origins(trial)
+    if not origins:
+        return Plate(heading, missing_images(trial.scored_on)), []
+    origin = origins[0]
+
+    def sample(run: str, suffix: str = "") -> np.ndarray:
+        name = f"{trial.split}.{trial.scored_on}.{origin}{suffix}.npy"
+        return np.load(existing(study.layout.samples(run) / name))
+
+    rows = [study.row(run, trial, origin) for run in study.compared(trial.trained_on)]
+    reference = sample(INPUT, ".reference")
+    images = [(marked(row.label, row.marks, "\n"), sample(row.run)) for row in rows]
+    text = [
+        study.data(trial, origin),
+        f"Window {window[0]}…{window[1]} HU.".replace("-", "−"),
+        *credits_for(sources(study.scores(INPUT, trial, origin))),
+    ]
+    zoom = choose_zoom(reference, window)
+    plate = Plate(
+        heading, " ".join(text), [*images, ("Full-dose reference", reference)], window, zoom
+    )
+    return plate, [mark.legend for row in rows for mark in row.marks]
+
+
+def build_figure(study: Study, number: int) -> Canvas:
+    plates, legend = [], []
+    for letter, (trial, window) in zip("ab", PLATES[number], strict=False):
+        name = f"Figure {number}{letter if len(PLATES[number]) > 1 else ''}"
+        plate, marks = _plate(study, f"{name}. {study.heading(trial)}", trial, window)
+        plates.append(plate)
+        legend += marks
+    opening = (
+        f"DenoMamba study at {study.layout.scale} scale. Each slice is chosen by position alone."
+    )
+    return draw_plates(plates, " ".join([opening, RULE, *dict.fromkeys(legend)]))

@@ -1,0 +1,154 @@
+"""One trial of the DenoMamba study as sections of a table, one for each origin of its images."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from quietscan.report.blocks import Scored, costs, means, paired_tests
+from quietscan.report.conventions import (
+    BENCHMARK,
+    OWN_RANGE,
+    OWN_RANGE_TEXT,
+    SECONDS,
+    SOFT_PSNR,
+    WINDOWED,
+    may_be_papers,
+)
+from quietscan.report.published import beside, not_comparable, published_column, read_published
+from quietscan.report.results import count, per_patient, sources
+from quietscan.report.table import Block, Cell, Column, Row, Section
+from quietscan.studies.denomamba.study import (
+    INPUT,
+    LABELS,
+    Study,
+    Trial,
+    method,
+    missing_images,
+    papers_dose,
+)
+
+PAPER = [
+    Column("psnr", "PSNR", "dB", 1, convention=OWN_RANGE),
+    Column("ssim", "SSIM", "%", 1, factor=100, convention=OWN_RANGE),
+    Column("rmse", "RMSE", "%", -1, digits=3, factor=100, convention=OWN_RANGE),
+]
+
+
+@dataclass(frozen=True)
+class Line:
+    """A run's place in a table. `key` names its published row, if not as the run's method does."""
+
+    run: str
+    label: str = ""
+    group: str = ""
+    key: str = ""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What one panel of table `number` shows. `costs` are among PARAMETERS and SECONDS."""
+
+    number: int
+    trial: Trial
+    lines: Sequence[Line]
+    reference: str
+    costs: Sequence[Column] = ()
+
+    def published(
+        self, columns: Sequence[Column]
+    ) -> tuple[list[Column], dict[str, dict[str, Cell]]]:
+        heads = [published_column(column, "as published") for column in columns]
+        where = {"trained_on": self.trial.trained_on, "scored_on": self.trial.scored_on}
+        return heads, read_published("denomamba", self.number, heads, **where)
+
+
+def _beside(block: Block, comparison: Comparison, columns: Sequence[Column], caveat: str) -> Block:
+    heads, published = comparison.published(columns)
+    keys = {(line.run, line.group): line.key or method(line.run) for line in comparison.lines}
+    return beside(block, heads, published, caveat, lambda row: keys[row.run, row.group])
+
+
+def _caveat(study: Study, trial: Trial) -> str:
+    sets = (trial.trained_on, trial.scored_on)
+    faults = {
+        f"at {study.layout.scale} scale": study.layout.scale != "paper",
+        "from other data": not all(
+            may_be_papers(study.sources(replace(trial, scored_on=s))) for s in sets
+        ),
+        # The paper's Piglet scans were acquired at the lower dose.
+        "with simulated low dose": trial.scored_on.startswith("piglet")
+        and not study.has_real_low_dose(trial),
+        "at another dose": any(study.dose(s) != papers_dose(s) for s in sets),
+    }
+    return not_comparable(faults)
+
+
+def _costs(study: Study, comparison: Comparison, entries: Sequence[Scored]) -> Block:
+    timed = SECONDS in comparison.costs
+    block = costs(study, [entry.row for entry in entries if entry.row.run != INPUT], timed)
+    caveat = "Published times are from the paper's GPU, and not comparable."
+    return _beside(block, comparison, [SECONDS], caveat) if timed else block
+
+
+def _tests(reference: str, entries: Sequence[Scored]) -> list[Block]:
+    # Table 7 repeats the reference, which is one run all the same.
+    others = {entry.row.run: entry for entry in entries}
+    first = others.pop(reference, None)
+    if first is None or not others:
+        return [
+            Block(f"No tests: params.yaml does not list {reference} and a run to compare it with.")
+        ]
+    slices = [replace(first, row=replace(first.row, label=LABELS["denomamba"])), *others.values()]
+    patients = [replace(entry, scores=per_patient(entry.scores)) for entry in slices]
+    return [
+        paired_tests(PAPER, patients[0], patients[1:], "patient", star=True),
+        paired_tests(PAPER, slices[0], slices[1:], "slice", star=False),
+    ]
+
+
+def _facts(trial: Trial) -> Mapping[str, str]:
+    return {"trained_on": trial.trained_on, "scored_on": trial.scored_on, "split": trial.split}
+
+
+def _section(study: Study, comparison: Comparison, origin: str, with_published: bool) -> Section:
+    trial, entries = comparison.trial, []
+    for line in comparison.lines:
+        row = study.row(line.run, trial, origin)
+        row = replace(row, label=line.label or row.label, group=line.group)
+        entries.append(Scored(row, study.scores(line.run, trial, origin)))
+    blocks = [
+        means(OWN_RANGE_TEXT, PAPER, entries),
+        means(WINDOWED, [*BENCHMARK, SOFT_PSNR], entries),
+    ]
+    if with_published:
+        blocks[0] = _beside(blocks[0], comparison, PAPER, _caveat(study, trial))
+        if comparison.costs and len(entries) > 1:
+            blocks.append(_costs(study, comparison, entries))
+    scores = entries[0].scores
+    images, patients = len(scores), len(per_patient(scores))
+    return Section(
+        f"{study.heading(trial)}: {origin} patients",
+        f"{study.data(trial, origin)} {count(images, 'slice')} of {count(patients, 'patient')}.",
+        [*blocks, *_tests(comparison.reference, entries)],
+        {
+            **_facts(trial),
+            "origin": origin,
+            "source": "; ".join(sources(scores)),
+            "images": str(images),
+            "patients": str(patients),
+        },
+    )
+
+
+def sections(study: Study, comparison: Comparison) -> list[Section]:
+    """The published numbers stand beside the first origin: the real one, if there is one."""
+    trial = comparison.trial
+    if origins := study.origins(trial):
+        return [_section(study, comparison, origin, origin == origins[0]) for origin in origins]
+    heads, published = comparison.published(PAPER)
+    rows = [
+        Row(line.run, LABELS[method(line.run)], published[method(line.run)])
+        for line in comparison.lines
+        if method(line.run) in published
+    ]
+    block = Block("Published numbers alone, as the paper prints them.", heads, rows)
+    return [Section(study.heading(trial), missing_images(trial.scored_on), [block], _facts(trial))]
