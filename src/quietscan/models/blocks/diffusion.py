@@ -1,5 +1,7 @@
 """The Gaussian diffusion of Nichol and Dhariwal (2021), shared by training and sampling."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,8 +9,13 @@ import torch
 from torch import Tensor
 
 from quietscan.errors import QuietscanError
+from quietscan.models.weights import SCALES
+from quietscan.physics.units import LOWEST_HU
 
 STEPS = 1000
+SHORT_STEPS = 10  # for validation
+HIGHEST_HU = 3071  # of a scanner's 12 bits
+BLOWN_UP = 100.0  # mean size of a predicted noise, which should be 0.8
 Predicts = Literal["noise", "velocity"]
 
 
@@ -85,6 +92,7 @@ class GuidedDiffusion(torch.nn.Module):
         self.predicts, self.difference_scale = predicts, difference_scale
         self.unet = unet
         self.chain = Chain(sampling_steps)
+        self.generators: list[torch.Generator] = []
 
     def to_start(self, clean: Tensor, estimate: Tensor, unit: Tensor | float = 1.0) -> Tensor:
         """What is diffused for this pair of images."""
@@ -102,20 +110,70 @@ class GuidedDiffusion(torch.nn.Module):
         prediction, mix = self.unet(both, times).float().chunk(2, 1)
         return prediction, mix
 
-    def reverse_mean(self, state: Tensor, prediction: Tensor, step: Transition) -> Tensor:
-        """The mean of the state one step earlier."""
+    def start_from(self, state: Tensor, prediction: Tensor, step: Transition) -> Tensor:
+        """The estimate of what was diffused."""
         if self.predicts == "noise":
-            return step.mean((state - step.noise * prediction) / step.signal, state)
-        return step.mean(step.signal * state - step.noise * prediction, state)
+            return (state - step.noise * prediction) / step.signal
+        return step.signal * state - step.noise * prediction
+
+    def reverse_mean(self, state: Tensor, prediction: Tensor, step: Transition) -> Tensor:
+        """The mean of the state one step earlier, unclipped as their loss has it."""
+        return step.mean(self.start_from(state, prediction, step), state)
+
+    def limits(self, estimate: Tensor, unit: Tensor | float) -> tuple[Tensor, Tensor]:
+        """What is diffused for the darkest and for the brightest image."""
+        lowest = torch.full_like(estimate, LOWEST_HU / SCALES["HU"])
+        # Scanners with an extended scale show metal above the usual top.
+        highest = estimate.amax((1, 2, 3), keepdim=True).clamp_min(HIGHEST_HU / SCALES["HU"])
+        return self.to_start(lowest, estimate, unit), self.to_start(highest, estimate, unit)
+
+    def draw(self, like: Tensor) -> Tensor:
+        """Standard normal noise: each image's from its own generator, if it has one."""
+        if not self.generators:
+            return torch.randn_like(like)
+        own = zip(torch.empty_like(like), self.generators, strict=True)
+        return torch.stack([image.normal_(generator=generator) for image, generator in own])
 
     def sample(self, estimate: Tensor, guide: Tensor, unit: Tensor | float = 1.0) -> Tensor:
-        """Run the chain back from pure noise."""
-        state = torch.randn_like(estimate)
+        """Run the chain back from pure noise. A U-Net that has blown up gives NaN."""
+        state, limits = self.draw(estimate), self.limits(estimate, unit)
         for i in reversed(range(len(self.chain.times))):
             index = torch.full((len(state),), i, device=state.device)
             step = self.chain.at(index)
             prediction, mix = self.predict(state, guide, self.chain.times[index])
-            state = self.reverse_mean(state, prediction, step)
+            start = self.start_from(state, prediction, step)
+            # Only an error in the noise is magnified on its way to `start`, by up to 158.
+            if self.predicts == "noise":
+                # The clip would pass off any weights as a poor network.
+                blown_up = prediction.abs().mean((1, 2, 3), keepdim=True) > BLOWN_UP
+                start = start.clamp(*limits).masked_fill(blown_up, torch.nan)
+            state = step.mean(start, state)
             if i:
-                state = state + (step.log_variance(mix) / 2).exp() * torch.randn_like(state)
+                state = state + (step.log_variance(mix) / 2).exp() * self.draw(state)
         return estimate + self.difference_scale * unit * state if self.difference_scale else state
+
+
+@contextmanager
+def short_chain(network: torch.nn.Module, steps: int = SHORT_STEPS) -> Iterator[None]:
+    """Within this, a diffusion model samples in at most `steps` steps. Others are unchanged."""
+    if not isinstance(network, GuidedDiffusion) or len(network.chain.times) <= steps:
+        yield
+        return
+    whole, network.chain = network.chain, Chain(steps).to(network.chain.table.device)
+    try:
+        yield
+    finally:
+        network.chain = whole
+
+
+@contextmanager
+def own_noise(network: torch.nn.Module, seeds: Sequence[int]) -> Iterator[None]:
+    """Within this, a diffusion model draws each image's noise from that image's seed alone."""
+    if not isinstance(network, GuidedDiffusion):
+        yield
+        return
+    network.generators = [torch.Generator(network.chain.table.device).manual_seed(s) for s in seeds]
+    try:
+        yield
+    finally:
+        network.generators = []
