@@ -177,3 +177,4 @@ class DenoMamba(nn.Module):
 
 
 NETWORK = DenoMamba
+CAPTURABLE = True

@@ -58,3 +58,4 @@ class ReleasedDenoMamba(JoinedHourglass):
 
 
 NETWORK = ReleasedDenoMamba
+CAPTURABLE = True

@@ -30,3 +30,4 @@ class DnCNN(nn.Module):
 
 NETWORK = DnCNN
 OBJECTIVE = "charbonnier"
+CAPTURABLE = True

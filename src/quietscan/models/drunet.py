@@ -30,3 +30,4 @@ class DRUNet(nn.Module):
 
 NETWORK = DRUNet
 OBJECTIVE = "charbonnier"
+CAPTURABLE = True

@@ -38,3 +38,4 @@ class DUGANGenerator(nn.Module):
 
 OBJECTIVE = "dugan"
 NETWORK = DUGANGenerator
+CAPTURABLE = True

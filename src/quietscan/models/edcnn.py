@@ -52,3 +52,4 @@ class EDCNN(nn.Module):
 
 
 NETWORK = EDCNN
+CAPTURABLE = True

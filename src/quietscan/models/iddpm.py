@@ -42,3 +42,4 @@ class IDDPM(GuidedDiffusion):
 
 OBJECTIVE = "iddpm"
 NETWORK = IDDPM
+CAPTURABLE = True

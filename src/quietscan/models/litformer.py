@@ -85,3 +85,4 @@ class LITFormer(nn.Module):
 
 
 NETWORK = LITFormer
+CAPTURABLE = True

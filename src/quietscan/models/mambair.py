@@ -49,3 +49,4 @@ class MambaIR(ResidualGroups):
 
 NETWORK = MambaIR
 OBJECTIVE = "charbonnier"
+CAPTURABLE = True

@@ -66,3 +66,4 @@ class N2N(nn.Module):
 
 
 NETWORK = N2N
+CAPTURABLE = True

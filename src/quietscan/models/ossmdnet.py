@@ -92,3 +92,4 @@ class OSSMDNet(ResidualGroups):
 
 NETWORK = OSSMDNet
 OBJECTIVE = "charbonnier"
+CAPTURABLE = True

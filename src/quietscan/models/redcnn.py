@@ -44,3 +44,4 @@ class REDCNN(nn.Module):
 
 
 NETWORK = REDCNN
+CAPTURABLE = True

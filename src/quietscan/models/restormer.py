@@ -38,3 +38,4 @@ class Restormer(JoinedHourglass):
 
 NETWORK = Restormer
 OBJECTIVE = "charbonnier"
+CAPTURABLE = True

@@ -47,3 +47,4 @@ class SCUNet(ResidualUNet):
 
 NETWORK = SCUNet
 OBJECTIVE = "charbonnier"
+CAPTURABLE = True

@@ -96,3 +96,4 @@ class Uformer(nn.Module):
 
 
 NETWORK = Uformer
+CAPTURABLE = True

@@ -75,3 +75,4 @@ class ViMEDNet(nn.Module):
 
 
 NETWORK = ViMEDNet
+CAPTURABLE = True

@@ -33,3 +33,4 @@ class WGANGenerator(nn.Module):
 
 OBJECTIVE = "wgan"
 NETWORK = WGANGenerator
+CAPTURABLE = True
