@@ -23,7 +23,7 @@ def main(study: str, run: str) -> None:
         for repeat, seed in enumerate(job.seeds):
             recipe = job.recipe.model_copy(update={"seed": seed})
             trainer = Trainer(recipe, train, val, compute.device)
-            inputs = repr([recipe, data, job.code, job.hardware, compute.device.type])
+            inputs = recipe.identity() | job.code | {"pairs": data, "device": compute.device.type}
             end = trainer.fit(Checkpoint(layout.checkpoint(run, repeat), inputs))
             curve = [{name: float(f"{v:.7g}") for name, v in point.items()} for point in end.curve]
             curve = [point | {"step": int(point["step"])} for point in curve]

@@ -34,7 +34,7 @@ def pairs(tmp_path):
 
 @pytest.fixture
 def checkpoint(tmp_path):
-    return Checkpoint(tmp_path / "run.safetensors", "this training")
+    return Checkpoint(tmp_path / "run.safetensors", {"data": "these"})
 
 
 def trainer(pairs, device="cpu", after=None, **changes):
@@ -98,7 +98,7 @@ def test_resuming_gives_the_same_weights_and_curve(
 
 
 def test_a_foreign_or_damaged_checkpoint_is_not_resumed(pairs, checkpoint):
-    trainer(pairs).fit(Checkpoint(checkpoint.path, "another training"))
+    trainer(pairs).fit(Checkpoint(checkpoint.path, {"data": "others"}))
     assert checkpoint.restore(trainer(pairs).state).step == 0
     trainer(pairs).fit(checkpoint)
     assert checkpoint.restore(trainer(pairs).state).step == 8
@@ -199,7 +199,7 @@ def test_early_stopping_keeps_the_best_weights_also_after_an_interruption(pairs,
     early, errors = {"curve_points": 8, "patience": 2, "checkpoint_every": 1}, [5, 6, 3, 4, 3, 1]
     made = trainer(pairs, **early)
     seen = scripted(made, errors)
-    assert made.fit(Checkpoint(checkpoint.path.with_stem("other"), "other")).step == 5
+    assert made.fit(Checkpoint(checkpoint.path.with_stem("other"), {})).step == 5
     assert torch.equal(weights(made), seen[2]) and not torch.equal(seen[2], seen[4])
     assert made.model.card.steps == 3
 

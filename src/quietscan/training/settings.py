@@ -1,5 +1,6 @@
 """The parameters of a training run."""
 
+import json
 import math
 from typing import Annotated, Any, Literal, Self
 
@@ -8,6 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 from quietscan.arguments import Settings
 
 Beta = Annotated[float, Field(ge=0, lt=1)]
+LENGTH_KEYS = ("schedule.steps", "schedule.epochs")  # of an identity
 
 
 class Run(Settings):
@@ -37,7 +39,8 @@ class Schedule(Settings):
     """Without `patch`, whole images. `halve_every` (epochs) takes the place of `decay`.
 
     With `patience`, training stops after that many curve points without a new best validation
-    error, and keeps the best weights.
+    error, and keeps the best weights. `capture` replays each step as one CUDA graph, which changes
+    no number. `compile` compiles the network's repeated blocks, which then round differently.
     """
 
     steps: PositiveInt | None = None
@@ -53,6 +56,8 @@ class Schedule(Settings):
     halve_every: PositiveInt | None = None
     clip: PositiveFloat | None = None
     mixed_precision: bool = False
+    capture: bool = True
+    compile: bool = False
     curve_points: PositiveInt
     validation_images: PositiveInt = 16
     validate_whole: bool = False
@@ -68,6 +73,11 @@ class Schedule(Settings):
     @property
     def whole_images(self) -> bool:
         return self.patch is None and not self.augment
+
+    @property
+    def extendable(self) -> bool:
+        """Whether a longer training passes through the same weights as this one."""
+        return bool(self.halve_every or self.decay == "none") and not self.patience
 
     def for_validation(self) -> Self:
         whole = {"patch": None, "augment": False, "batch": min(self.batch, self.validation_images)}
@@ -97,3 +107,14 @@ class Recipe(Settings):
     network: dict[str, Any]
     objective: dict[str, Any]
     schedule: Schedule
+
+    def identity(self) -> dict[str, str]:
+        """All in the recipe that can change the weights, under dotted keys."""
+        unused = {"checkpoint_every", "capture"}
+        if not self.schedule.patience:  # only early stopping acts on the validation
+            unused |= {"curve_points", "validation_images", "validate_whole"}
+        values = self.model_dump(exclude={"network": {"checkpoint"}, "schedule": unused})
+        values["data.name"] = values.pop("data")  # which seeds the batches, whatever the set holds
+        for group in ("network", "objective", "schedule"):
+            values |= {f"{group}.{name}": value for name, value in values.pop(group).items()}
+        return {name: json.dumps(value, sort_keys=True) for name, value in values.items()}

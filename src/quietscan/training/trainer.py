@@ -142,7 +142,8 @@ class Trainer:
 
     def fit(self, checkpoint: Checkpoint) -> Position:
         """Train to the end, from the checkpoint if there is one."""
-        at, points = checkpoint.restore(self.state), self.schedule.curve_points
+        at = checkpoint.restore(self.state, self.steps if self.schedule.extendable else None)
+        points = self.schedule.curve_points
         began = time.monotonic() - at.seconds
         steps = range(at.step, at.step if self._finished(at) else self.steps)
         batches = self.sampler.batches(steps, self.device)
