@@ -1,8 +1,9 @@
-# docs/parameters.md explains every key.
-scale: demo # smoke, demo or paper
+# docs/parameters.md explains every key. A reviewer needs only this first screen.
+scale: demo # smoke, demo, paper, or one of your own under `scales`
 seed: 0
 repeats: 1 # trainings of each run, each with a seed of its own
 results: reports # or private, a folder that git ignores
+papers_data: [] # those of your own scans and datasets that are a paper's data; others pass no verdict
 
 # Full-dose scans for each cohort. While its drop folder is empty, a cohort uses its stand-ins.
 scans:
@@ -24,130 +25,159 @@ datasets:
   aid: data/sets/aid
   whu-rs19: data/sets/whu-rs19
 
-papers_data: [] # those of your own scans and datasets that are a paper's data; others pass no verdict
+# Each is a folder of src/quietscan/studies, and has a section in each scale.
+studies: [denomamba, ps3t, ossmdnet]
 
-# The DenoMamba study.
+# Pairs of CT images.
 sets:
-  main-25: {cohort: main, dose: 0.25}
-  main-10: {cohort: main, dose: 0.1}
-  main-mixed: {cohort: main, dose: 0.08, up_to: 0.32, splits: [train, val]}
-  piglet-10: {cohort: piglet, dose: 0.1, splits: [test]}
+  main-25: {study: denomamba, cohort: main, dose: 0.25}
+  main-10: {study: denomamba, cohort: main, dose: 0.1}
+  main-mixed: {study: denomamba, cohort: main, dose: 0.08, up_to: 0.32, splits: [train, val]}
+  piglet-10: {study: denomamba, cohort: piglet, dose: 0.1, splits: [test]}
 
-filters:
-  input: {model: input, data: main-25}
-  nlmeans-25: {model: nlmeans, data: main-25}
-  nlmeans-10: {model: nlmeans, data: main-10}
+# Pairs of sinograms, by study. Their one set is called `all`.
+sinograms:
+  ps3t:
+    source: images # or projections, a scanner's DICOM-CT-PD files: docs/projections.md
+    anatomies:
+      abdomen: {dose: 0.25, field_mm: 400, projections: data/scans/projections/abdomen}
+      chest: {dose: 0.1, field_mm: 400, projections: data/scans/projections/chest}
+      head: {dose: 0.25, field_mm: 250, projections: data/scans/projections/head}
 
-runs:
-  # Tables 1-4
-  redcnn-25: {model: redcnn, data: main-25, budget: full, score: test}
-  n2n-25: {model: n2n, data: main-25, budget: full, score: test}
-  edcnn-25: {model: edcnn, data: main-25, budget: full, score: test}
-  wgan-25: {model: wgan, data: main-25, budget: full, score: test}
-  dugan-25: {model: dugan, data: main-25, budget: full, score: test}
-  iddpm-25: {model: iddpm, data: main-25, budget: full, score: test}
-  uformer-25: {model: uformer, data: main-25, budget: full, score: test}
-  litformer-25: {model: litformer, data: main-25, budget: full, score: test}
-  vimednet-25: {model: vimednet, data: main-25, budget: full, score: test}
-  denomamba-25: {model: denomamba, data: main-25, budget: full, score: test}
-  redcnn-10: {model: redcnn, data: main-10, budget: full, score: test}
-  n2n-10: {model: n2n, data: main-10, budget: full, score: test}
-  edcnn-10: {model: edcnn, data: main-10, budget: full, score: test}
-  wgan-10: {model: wgan, data: main-10, budget: full, score: test}
-  dugan-10: {model: dugan, data: main-10, budget: full, score: test}
-  iddpm-10: {model: iddpm, data: main-10, budget: full, score: test}
-  uformer-10: {model: uformer, data: main-10, budget: full, score: test}
-  litformer-10: {model: litformer, data: main-10, budget: full, score: test}
-  vimednet-10: {model: vimednet, data: main-10, budget: full, score: test}
-  denomamba-10: {model: denomamba, data: main-10, budget: full, score: test}
-  denomamba-mixed: {model: denomamba, data: main-mixed, budget: full, score: test, network: {dose_conditioned: true}}
-  # Tables 5-7
-  ablation-full: {model: denomamba, data: main-25, budget: ablation, score: val/main-25}
-  vit-down: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {mixer: vit, downsample: 2}}
-  vit-patch: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {mixer: vit, tile: 128}}
-  vit-efficient: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {mixer: efficient}}
-  no-spatial: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {spatial: false}}
-  no-channel: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {channel: false}}
-  no-cfm: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {cfm: false}}
-  no-gcn: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {gcn: false}}
-  no-identity: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {identity: false}}
-  released: {model: denomamba_released, data: main-25, budget: ablation, score: val/main-25}
-  stages-3: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {stages: 3}}
-  stages-5: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {stages: 5}}
-  width-32: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {width_factor: 0.6667}}
-  width-56: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {width_factor: 1.1667}}
-  depth-1: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {depth_factor: 0.5}}
-  depth-3: {model: denomamba, data: main-25, budget: ablation, score: val/main-25, network: {depth_factor: 1.5}}
-
-ps3t:
-  source: images # or projections, a scanner's DICOM-CT-PD files: docs/projections.md
-  anatomies:
-    abdomen: {dose: 0.25, field_mm: 400, projections: data/scans/projections/abdomen}
-    chest: {dose: 0.1, field_mm: 400, projections: data/scans/projections/chest}
-    head: {dose: 0.25, field_mm: 250, projections: data/scans/projections/head}
-  filters:
-    input: {model: input, data: all}
-  runs:
-    # Tables 2-7 and 9
-    drl: {model: drl, data: all, budget: full, score: test}
-    sadiff: {model: sadiff, data: all, budget: full, score: test}
-    gedformer: {model: gedformer, data: all, budget: full, score: test}
-    ps3t: {model: ps3t, data: all, budget: full, score: test}
-    # Tables 8 and 10
-    vit: {model: ps3t, data: all, budget: full, score: test, network: {attention: false, state_space: false}}
-    no-transformer: {model: ps3t, data: all, budget: full, score: test, network: {attention: false}}
-    no-state-space: {model: ps3t, data: all, budget: full, score: test, network: {state_space: false}}
-    mse-only: {model: ps3t, data: all, budget: full, score: test, objective: {mse_only: true}}
-
-ossmdnet:
-  photos: # docs/photos.md; a set without shares is only tested on
-    natural:
+# Photographs, by domain: docs/photos.md. A set without shares is only tested on.
+photos:
+  natural:
+    study: ossmdnet
+    sets:
       div2k: {shares: {train: 199, val: 1}}
       flickr2k: {shares: {train: 199, val: 1}}
       cbsd68: {}
       kodak24: {}
       mcmaster: {}
       urban100: {}
-    remote:
+  remote:
+    study: ossmdnet
+    sets:
       aid: {sample: 600}
       dota: {shares: {train: 2270, val: 8, test: 967}, tile: 1024}
       whu-rs19: {sample: 198}
-  filters:
-    input-25: {model: input, data: natural, sigma: 25}
-    input-50: {model: input, data: natural, sigma: 50}
-  runs:
-    # Table 1
-    dncnn-natural-25: {model: dncnn, data: natural, sigma: 25, budget: full, score: test/natural}
-    drunet-natural-25: {model: drunet, data: natural, sigma: 25, budget: full, score: test/natural}
-    scunet-natural-25: {model: scunet, data: natural, sigma: 25, budget: full, score: test/natural}
-    restormer-natural-25: {model: restormer, data: natural, sigma: 25, budget: full, score: test/natural}
-    mambair-natural-25: {model: mambair, data: natural, sigma: 25, budget: full, score: test/natural}
-    ossmdnet-natural-25: {model: ossmdnet, data: natural, sigma: 25, budget: full, score: test/natural}
-    dncnn-natural-50: {model: dncnn, data: natural, sigma: 50, budget: full, score: test/natural}
-    drunet-natural-50: {model: drunet, data: natural, sigma: 50, budget: full, score: test/natural}
-    scunet-natural-50: {model: scunet, data: natural, sigma: 50, budget: full, score: test/natural}
-    restormer-natural-50: {model: restormer, data: natural, sigma: 50, budget: full, score: test/natural}
-    mambair-natural-50: {model: mambair, data: natural, sigma: 50, budget: full, score: test/natural}
-    ossmdnet-natural-50: {model: ossmdnet, data: natural, sigma: 50, budget: full, score: test/natural}
-    # Table 2
-    dncnn-remote-25: {model: dncnn, data: remote, sigma: 25, budget: full, score: test/remote}
-    drunet-remote-25: {model: drunet, data: remote, sigma: 25, budget: full, score: test/remote}
-    scunet-remote-25: {model: scunet, data: remote, sigma: 25, budget: full, score: test/remote}
-    restormer-remote-25: {model: restormer, data: remote, sigma: 25, budget: full, score: test/remote}
-    mambair-remote-25: {model: mambair, data: remote, sigma: 25, budget: full, score: test/remote}
-    ossmdnet-remote-25: {model: ossmdnet, data: remote, sigma: 25, budget: full, score: test/remote}
-    dncnn-remote-50: {model: dncnn, data: remote, sigma: 50, budget: full, score: test/remote}
-    drunet-remote-50: {model: drunet, data: remote, sigma: 50, budget: full, score: test/remote}
-    scunet-remote-50: {model: scunet, data: remote, sigma: 50, budget: full, score: test/remote}
-    restormer-remote-50: {model: restormer, data: remote, sigma: 50, budget: full, score: test/remote}
-    mambair-remote-50: {model: mambair, data: remote, sigma: 50, budget: full, score: test/remote}
-    ossmdnet-remote-50: {model: ossmdnet, data: remote, sigma: 50, budget: full, score: test/remote}
-    # Tables 4 and 5
-    ossmdnet-v1: {model: ossmdnet, data: natural, sigma: 50, budget: full, score: test/natural, network: {oss: false}}
-    ossmdnet-v2: {model: ossmdnet, data: natural, sigma: 50, budget: full, score: test/natural, network: {channel_attention: false}}
-    ossmdnet-v3: {model: ossmdnet, data: natural, sigma: 50, budget: full, score: test/natural, network: {local: false}}
-    ossmdnet-v4: {model: ossmdnet, data: natural, sigma: 50, budget: full, score: test/natural, network: {stacked: false}}
 
+# Methods that need no training. `name` is that of their files, within their study.
+filters:
+  input: {study: denomamba, name: input, model: input, data: main-25}
+  nlmeans-25: {study: denomamba, name: nlmeans-25, model: nlmeans, data: main-25}
+  nlmeans-10: {study: denomamba, name: nlmeans-10, model: nlmeans, data: main-10}
+  input-sinograms: {study: ps3t, name: input, model: input, data: all}
+  input-25: {study: ossmdnet, name: input-25, model: input, data: natural, sigma: 25}
+  input-50: {study: ossmdnet, name: input-50, model: input, data: natural, sigma: 50}
+
+runs:
+  # DenoMamba, Tables 1-4
+  redcnn-25: {study: denomamba, model: redcnn, data: main-25, score: test}
+  n2n-25: {study: denomamba, model: n2n, data: main-25, score: test}
+  edcnn-25: {study: denomamba, model: edcnn, data: main-25, score: test}
+  wgan-25: {study: denomamba, model: wgan, data: main-25, score: test}
+  dugan-25: {study: denomamba, model: dugan, data: main-25, score: test}
+  iddpm-25: {study: denomamba, model: iddpm, data: main-25, score: test}
+  uformer-25: {study: denomamba, model: uformer, data: main-25, score: test}
+  litformer-25: {study: denomamba, model: litformer, data: main-25, score: test}
+  vimednet-25: {study: denomamba, model: vimednet, data: main-25, score: test}
+  denomamba-25: {study: denomamba, model: denomamba, data: main-25, score: test}
+  redcnn-10: {study: denomamba, model: redcnn, data: main-10, score: test}
+  n2n-10: {study: denomamba, model: n2n, data: main-10, score: test}
+  edcnn-10: {study: denomamba, model: edcnn, data: main-10, score: test}
+  wgan-10: {study: denomamba, model: wgan, data: main-10, score: test}
+  dugan-10: {study: denomamba, model: dugan, data: main-10, score: test}
+  iddpm-10: {study: denomamba, model: iddpm, data: main-10, score: test}
+  uformer-10: {study: denomamba, model: uformer, data: main-10, score: test}
+  litformer-10: {study: denomamba, model: litformer, data: main-10, score: test}
+  vimednet-10: {study: denomamba, model: vimednet, data: main-10, score: test}
+  denomamba-10: {study: denomamba, model: denomamba, data: main-10, score: test}
+  denomamba-mixed: {study: denomamba, model: denomamba, data: main-mixed, score: test,
+    network: {dose_conditioned: true}}
+  # DenoMamba, Tables 5-7
+  ablation-full: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25}
+  vit-down: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {mixer: vit, downsample: 2}}
+  vit-patch: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {mixer: vit, tile: 128}}
+  vit-efficient: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {mixer: efficient}}
+  no-spatial: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {spatial: false}}
+  no-channel: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {channel: false}}
+  no-cfm: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {cfm: false}}
+  no-gcn: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {gcn: false}}
+  no-identity: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {identity: false}}
+  released: {study: denomamba, model: denomamba_released, data: main-25, budget: ablation, score: val/main-25}
+  stages-3: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {stages: 3}}
+  stages-5: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {stages: 5}}
+  width-32: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {width_factor: 0.6667}}
+  width-56: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {width_factor: 1.1667}}
+  depth-1: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {depth_factor: 0.5}}
+  depth-3: {study: denomamba, model: denomamba, data: main-25, budget: ablation, score: val/main-25,
+    network: {depth_factor: 1.5}}
+  # PS³T, Tables 2-7 and 9
+  drl: {study: ps3t, model: drl, data: all, score: test}
+  sadiff: {study: ps3t, model: sadiff, data: all, score: test}
+  gedformer: {study: ps3t, model: gedformer, data: all, score: test}
+  ps3t: {study: ps3t, model: ps3t, data: all, score: test}
+  # PS³T, Tables 8 and 10
+  vit: {study: ps3t, model: ps3t, data: all, score: test, network: {attention: false, state_space: false}}
+  no-transformer: {study: ps3t, model: ps3t, data: all, score: test, network: {attention: false}}
+  no-state-space: {study: ps3t, model: ps3t, data: all, score: test, network: {state_space: false}}
+  mse-only: {study: ps3t, model: ps3t, data: all, score: test, objective: {mse_only: true}}
+  # OSSMDNet, Table 1
+  dncnn-natural-25: {study: ossmdnet, model: dncnn, data: natural, sigma: 25, score: test/natural}
+  drunet-natural-25: {study: ossmdnet, model: drunet, data: natural, sigma: 25, score: test/natural}
+  scunet-natural-25: {study: ossmdnet, model: scunet, data: natural, sigma: 25, score: test/natural}
+  restormer-natural-25: {study: ossmdnet, model: restormer, data: natural, sigma: 25, score: test/natural}
+  mambair-natural-25: {study: ossmdnet, model: mambair, data: natural, sigma: 25, score: test/natural}
+  ossmdnet-natural-25: {study: ossmdnet, model: ossmdnet, data: natural, sigma: 25, score: test/natural}
+  dncnn-natural-50: {study: ossmdnet, model: dncnn, data: natural, sigma: 50, score: test/natural}
+  drunet-natural-50: {study: ossmdnet, model: drunet, data: natural, sigma: 50, score: test/natural}
+  scunet-natural-50: {study: ossmdnet, model: scunet, data: natural, sigma: 50, score: test/natural}
+  restormer-natural-50: {study: ossmdnet, model: restormer, data: natural, sigma: 50, score: test/natural}
+  mambair-natural-50: {study: ossmdnet, model: mambair, data: natural, sigma: 50, score: test/natural}
+  ossmdnet-natural-50: {study: ossmdnet, model: ossmdnet, data: natural, sigma: 50, score: test/natural}
+  # OSSMDNet, Table 2
+  dncnn-remote-25: {study: ossmdnet, model: dncnn, data: remote, sigma: 25, score: test/remote}
+  drunet-remote-25: {study: ossmdnet, model: drunet, data: remote, sigma: 25, score: test/remote}
+  scunet-remote-25: {study: ossmdnet, model: scunet, data: remote, sigma: 25, score: test/remote}
+  restormer-remote-25: {study: ossmdnet, model: restormer, data: remote, sigma: 25, score: test/remote}
+  mambair-remote-25: {study: ossmdnet, model: mambair, data: remote, sigma: 25, score: test/remote}
+  ossmdnet-remote-25: {study: ossmdnet, model: ossmdnet, data: remote, sigma: 25, score: test/remote}
+  dncnn-remote-50: {study: ossmdnet, model: dncnn, data: remote, sigma: 50, score: test/remote}
+  drunet-remote-50: {study: ossmdnet, model: drunet, data: remote, sigma: 50, score: test/remote}
+  scunet-remote-50: {study: ossmdnet, model: scunet, data: remote, sigma: 50, score: test/remote}
+  restormer-remote-50: {study: ossmdnet, model: restormer, data: remote, sigma: 50, score: test/remote}
+  mambair-remote-50: {study: ossmdnet, model: mambair, data: remote, sigma: 50, score: test/remote}
+  ossmdnet-remote-50: {study: ossmdnet, model: ossmdnet, data: remote, sigma: 50, score: test/remote}
+  # OSSMDNet, Tables 4 and 5
+  ossmdnet-v1: {study: ossmdnet, model: ossmdnet, data: natural, sigma: 50, score: test/natural, network: {oss: false}}
+  ossmdnet-v2: {study: ossmdnet, model: ossmdnet, data: natural, sigma: 50, score: test/natural,
+    network: {channel_attention: false}}
+  ossmdnet-v3: {study: ossmdnet, model: ossmdnet, data: natural, sigma: 50, score: test/natural,
+    network: {local: false}}
+  ossmdnet-v4: {study: ossmdnet, model: ossmdnet, data: natural, sigma: 50, score: test/natural,
+    network: {stacked: false}}
+
+# Measurements that span a study's runs. `also` is what else they read, seen from data/<scale>.
+tasks:
+  quality: {study: ps3t, also: scored/denomamba/test/main-25, gpu: true}
+  classification: {study: ossmdnet, also: ../sets/classes, gpu: false}
+
+# A scale of your own gives only what differs, as in
+#   longer: {extends: demo, denomamba: {budgets: {ablation: {steps: 300}}}}
 scales:
   smoke:
     threads: 1
@@ -170,17 +200,26 @@ scales:
         limits: {test: 2}
       abdomen:
         anatomy: abdomen
-        phantoms: {anatomies: [abdomen], size: 32, splits: {train: {patients: 2, slices: 1}, val: {patients: 1, slices: 1}, test: {patients: 6, slices: 1}}}
+        phantoms:
+          anatomies: [abdomen]
+          size: 32
+          splits: {train: {patients: 2, slices: 1}, val: {patients: 1, slices: 1}, test: {patients: 6, slices: 1}}
         shares: {train: 0.7, val: 0.15, test: 0.15}
         limits: {train: 2, val: 1, test: 6}
       chest:
         anatomy: chest
-        phantoms: {anatomies: [chest], size: 32, splits: {train: {patients: 2, slices: 1}, val: {patients: 1, slices: 1}, test: {patients: 2, slices: 1}}}
+        phantoms:
+          anatomies: [chest]
+          size: 32
+          splits: {train: {patients: 2, slices: 1}, val: {patients: 1, slices: 1}, test: {patients: 2, slices: 1}}
         shares: {train: 0.7, val: 0.15, test: 0.15}
         limits: {train: 2, val: 1, test: 2}
       head:
         anatomy: head
-        phantoms: {anatomies: [head], size: 32, splits: {train: {patients: 2, slices: 1}, val: {patients: 1, slices: 1}, test: {patients: 2, slices: 1}}}
+        phantoms:
+          anatomies: [head]
+          size: 32
+          splits: {train: {patients: 2, slices: 1}, val: {patients: 1, slices: 1}, test: {patients: 2, slices: 1}}
         shares: {train: 0.7, val: 0.15, test: 0.15}
         limits: {train: 2, val: 1, test: 2}
     scanners:
@@ -190,30 +229,42 @@ scales:
       chest: {views: 48, detectors: 41, photons: 19000}
       head: {views: 48, detectors: 41, photons: 570000}
     resize: null
-    training: {steps: 4, batch: 2, patch: 32, augment: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 2}
-    budgets: {full: {}, ablation: {steps: 2}}
-    models:
-      redcnn: {network: {width: 4}}
-      n2n: {network: {width: 4, levels: 2}}
-      edcnn: {network: {width: 4, edges: 4, blocks: 2}}
-      wgan: {network: {width: 4, layers: 3}, objective: {perceptual: data/smoke/perceptual, width: 2, tile: 32, critic_steps: 1}}
-      dugan: {network: {width: 4, layers: 2}, objective: {width: 2, levels: 2, cutmix_warmup: 1}}
-      iddpm: {network: {width: 8, multipliers: [1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sampling_steps: 2, predicts: velocity, difference_scale: 0.05}}
-      uformer: {network: {width: 4, depths: [1, 2, 1], window: 4, expand: 2}}
-      litformer: {network: {width: 4, levels: 1}}
-      vimednet: {network: {width: 8, levels: 1, depth: 1, state: 4, expand: 1}}
-      denomamba: {network: {width: 12, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1], state: 4, token: 4}}
-      denomamba_released: {network: {width: 4, encoder: [1, 1, 1, 1], decoder: [1, 1, 1, 1], state: 4}}
+    denomamba:
+      training: {steps: 4, batch: 2, patch: 32, augment: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1,
+        curve_points: 2, checkpoint_every: 2}
+      budgets: {full: {}, ablation: {steps: 2}}
+      models:
+        redcnn: {network: {width: 4}}
+        n2n: {network: {width: 4, levels: 2}}
+        edcnn: {network: {width: 4, edges: 4, blocks: 2}}
+        wgan:
+          network: {width: 4, layers: 3}
+          objective: {perceptual: data/smoke/perceptual, width: 2, tile: 32, critic_steps: 1}
+        dugan: {network: {width: 4, layers: 2}, objective: {width: 2, levels: 2, cutmix_warmup: 1}}
+        iddpm:
+          network: {width: 8, multipliers: [1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sampling_steps: 2,
+            predicts: velocity, difference_scale: 0.05}
+        uformer: {network: {width: 4, depths: [1, 2, 1], window: 4, expand: 2}}
+        litformer: {network: {width: 4, levels: 1}}
+        vimednet: {network: {width: 8, levels: 1, depth: 1, state: 4, expand: 1}}
+        denomamba: {network: {width: 12, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1], state: 4, token: 4}}
+        denomamba_released: {network: {width: 4, encoder: [1, 1, 1, 1], decoder: [1, 1, 1, 1], state: 4}}
     ps3t:
       sinograms: {size: 32, views: 48, detectors: 48}
-      quality: {scans: 3}
-      training: {steps: 2, batch: 2, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, validate_whole: true, validation_images: 2, checkpoint_every: 2}
+      tasks: {quality: {scans: 3}}
+      training: {steps: 2, batch: 2, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2,
+        validate_whole: true, validation_images: 2, checkpoint_every: 2}
       budgets: {full: {}}
       models:
         drl: {network: {width: 4}, objective: {perceptual: data/smoke/perceptual}}
-        sadiff: {network: {width: 8, multipliers: [1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sinogram_width: 4, sinogram_layers: 1, sampling_steps: 2, predicts: velocity, difference_scale: 1}, objective: {first_phase: 1}}
+        sadiff:
+          network: {width: 8, multipliers: [1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sinogram_width: 4,
+            sinogram_layers: 1, sampling_steps: 2, predicts: velocity, difference_scale: 1}
+          objective: {first_phase: 1}
         gedformer: {network: {width: 8, depth: 1, heads: 1, window: 4, expand: 2}}
-        ps3t: {network: {width: 8, heads: 1, window: 4, image_width: 8, image_depth: 1, image_heads: 1, image_window: 4, expand: 2}}
+        ps3t:
+          network: {width: 8, heads: 1, window: 4, image_width: 8, image_depth: 1, image_heads: 1, image_window: 4,
+            expand: 2}
     ossmdnet:
       photos:
         limits: {train: 8, val: 2, test: 2}
@@ -230,7 +281,8 @@ scales:
           boxes-9: {replaces: aid, generated: 48}
           boxes-10: {replaces: dota, generated: 48}
           boxes-11: {replaces: whu-rs19, generated: 48}
-      training: {steps: 2, batch: 2, patch: 32, augment: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1, curve_points: 2, checkpoint_every: 2}
+      training: {steps: 2, batch: 2, patch: 32, augment: true, learning_rate: 0.001, betas: [0.9, 0.99], clip: 1,
+        curve_points: 2, checkpoint_every: 2}
       budgets: {full: {}}
       models:
         dncnn: {network: {width: 4, layers: 3}}
@@ -282,52 +334,93 @@ scales:
         limits: {test: 10}
       abdomen:
         anatomy: abdomen
-        phantoms: {anatomies: [abdomen], size: 128, splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 2}, test: {patients: 6, slices: 2}}}
+        phantoms:
+          anatomies: [abdomen]
+          size: 128
+          splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 2}, test: {patients: 6, slices: 2}}
         shares: {train: 0.7, val: 0.15, test: 0.15}
         limits: {train: 56, val: 12, test: 12}
       chest:
         anatomy: chest
-        phantoms: {anatomies: [chest], size: 128, splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 2}, test: {patients: 6, slices: 2}}}
+        phantoms:
+          anatomies: [chest]
+          size: 128
+          splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 2}, test: {patients: 6, slices: 2}}
         packaged: {lidc: {source: LIDC-IDRI-0001, anatomy: chest, split: test, slices: 4}}
         shares: {train: 0.7, val: 0.15, test: 0.15}
         limits: {train: 56, val: 12, test: 12}
       head:
         anatomy: head
-        phantoms: {anatomies: [head], size: 128, splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 2}, test: {patients: 6, slices: 2}}}
+        phantoms:
+          anatomies: [head]
+          size: 128
+          splits: {train: {patients: 28, slices: 2}, val: {patients: 6, slices: 2}, test: {patients: 6, slices: 2}}
         shares: {train: 0.7, val: 0.15, test: 0.15}
         limits: {train: 56, val: 12, test: 12}
     scanners:
       main: {}
-      piglet: {kernel: sharp, views: 492, detectors: 444, field_mm: 320, source_mm: 541, detector_mm: 949, photons: 6000000}
+      piglet: {kernel: sharp, views: 492, detectors: 444, field_mm: 320, source_mm: 541, detector_mm: 949,
+        photons: 6000000}
       abdomen: {views: 192, detectors: 164, photons: 210000}
       chest: {views: 192, detectors: 164, photons: 76000}
       head: {views: 192, detectors: 164, photons: 2300000}
     resize: null
-    training: {steps: 300, batch: 4, patch: 32, augment: true, learning_rate: 0.003, betas: [0.9, 0.99], warmup: 20, clip: 1, curve_points: 5, checkpoint_every: 200}
-    budgets: {full: {}, ablation: {steps: 30, patch: 32, learning_rate: 0.01, warmup: 5, curve_points: 2}}
-    models:
-      redcnn: {network: {width: 16}, training: {steps: 1800, patch: 40, learning_rate: 0.0015}}
-      n2n: {network: {width: 16, levels: 3}, training: {steps: 300, learning_rate: 0.0015}}
-      edcnn: {network: {width: 8, edges: 8}, training: {steps: 450, learning_rate: 0.004}}
-      wgan: {network: {width: 16}, objective: {perceptual: data/demo/perceptual, width: 8, tile: 32, critic_steps: 2}, training: {steps: 200, learning_rate: 0.001, betas: [0.5, 0.9]}}
-      dugan: {network: {width: 16, layers: 5}, objective: {width: 4, levels: 2, cutmix_warmup: 100}, training: {steps: 130, learning_rate: 0.002}}
-      iddpm: {network: {width: 8, multipliers: [1, 2, 2, 2], blocks: 1, attention_levels: 0, heads: 1, sampling_steps: 2, predicts: velocity, difference_scale: 0.05}, training: {steps: 260, learning_rate: 0.005}}
-      uformer: {network: {width: 8, depths: [1, 1, 2, 1, 1], window: 4, expand: 2}, training: {steps: 200, learning_rate: 0.005}}
-      litformer: {network: {width: 8, levels: 2}, training: {steps: 230, learning_rate: 0.002}}
-      vimednet: {network: {width: 16, levels: 1, depth: 1, state: 4, expand: 1}, training: {steps: 160, learning_rate: 0.005}}
-      denomamba: {network: {width: 8, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1], token: 8}, training: {steps: 280, patch: 48, learning_rate: 0.015, fan_in_power: 0.75}}
-      denomamba_released: {network: {width: 8, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1]}, training: {steps: 280, patch: 48, learning_rate: 0.015, fan_in_power: 0.75}}
+    denomamba:
+      training: {steps: 300, batch: 4, patch: 32, augment: true, learning_rate: 0.003, betas: [0.9, 0.99], warmup: 20,
+        clip: 1, curve_points: 5, checkpoint_every: 200}
+      budgets: {full: {}, ablation: {steps: 30, patch: 32, learning_rate: 0.01, warmup: 5, curve_points: 2}}
+      models:
+        redcnn: {network: {width: 16}, training: {steps: 1800, patch: 40, learning_rate: 0.0015}}
+        n2n: {network: {width: 16, levels: 3}, training: {steps: 300, learning_rate: 0.0015}}
+        edcnn: {network: {width: 8, edges: 8}, training: {steps: 450, learning_rate: 0.004}}
+        wgan:
+          network: {width: 16}
+          objective: {perceptual: data/demo/perceptual, width: 8, tile: 32, critic_steps: 2}
+          training: {steps: 200, learning_rate: 0.001, betas: [0.5, 0.9]}
+        dugan:
+          network: {width: 16, layers: 5}
+          objective: {width: 4, levels: 2, cutmix_warmup: 100}
+          training: {steps: 130, learning_rate: 0.002}
+        iddpm:
+          network: {width: 8, multipliers: [1, 2, 2, 2], blocks: 1, attention_levels: 0, heads: 1, sampling_steps: 2,
+            predicts: velocity, difference_scale: 0.05}
+          training: {steps: 260, learning_rate: 0.005}
+        uformer:
+          network: {width: 8, depths: [1, 1, 2, 1, 1], window: 4, expand: 2}
+          training: {steps: 200, learning_rate: 0.005}
+        litformer: {network: {width: 8, levels: 2}, training: {steps: 230, learning_rate: 0.002}}
+        vimednet:
+          network: {width: 16, levels: 1, depth: 1, state: 4, expand: 1}
+          training: {steps: 160, learning_rate: 0.005}
+        denomamba:
+          network: {width: 8, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1], token: 8}
+          training: {steps: 280, patch: 48, learning_rate: 0.015, fan_in_power: 0.75}
+        denomamba_released:
+          network: {width: 8, encoder: [1, 1, 1, 2], decoder: [1, 1, 1, 1]}
+          training: {steps: 280, patch: 48, learning_rate: 0.015, fan_in_power: 0.75}
     ps3t:
       sinograms: {size: 128, views: 192, detectors: 192, kernel: smooth}
-      quality: {scans: 10}
+      tasks: {quality: {scans: 10}}
       # So low a clip gives every step's gradient one length, and a quiet head the weight of a noisy chest.
-      training: {steps: 600, batch: 1, learning_rate: 0.01, betas: [0.9, 0.99], warmup: 10, clip: 0.00001, curve_points: 10, validate_whole: true, validation_images: 12, checkpoint_every: 200}
+      training: {steps: 600, batch: 1, learning_rate: 0.01, betas: [0.9, 0.99], warmup: 10, clip: 0.00001,
+        curve_points: 10, validate_whole: true, validation_images: 12, checkpoint_every: 200}
       budgets: {full: {}}
       models:
-        drl: {network: {width: 8, image_texture: 0.008}, objective: {perceptual: data/demo/perceptual}, training: {steps: 700, batch: 4, patch: 40, augment: true, learning_rate: 0.015}}
-        sadiff: {network: {width: 8, multipliers: [1, 1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sinogram_width: 8, sinogram_layers: 2, sampling_steps: 2, predicts: velocity, difference_scale: 2}, objective: {first_phase: 200}, training: {steps: 500}}
-        gedformer: {network: {width: 16, depth: 2, heads: 1, window: 4, patch: 2, expand: 2, image_texture: 0.008}, training: {steps: 1000, batch: 4, patch: 40, augment: true}}
-        ps3t: {network: {width: 16, heads: 1, window: 8, image_width: 16, image_depth: 1, image_heads: 1, image_window: 4, patch: 2, expand: 2, texture: 0.05, image_texture: 0.008}}
+        drl:
+          network: {width: 8, image_texture: 0.008}
+          objective: {perceptual: data/demo/perceptual}
+          training: {steps: 700, batch: 4, patch: 40, augment: true, learning_rate: 0.015}
+        sadiff:
+          network: {width: 8, multipliers: [1, 1, 1, 1], blocks: 1, attention_levels: 0, heads: 1, sinogram_width: 8,
+            sinogram_layers: 2, sampling_steps: 2, predicts: velocity, difference_scale: 2}
+          objective: {first_phase: 200}
+          training: {steps: 500}
+        gedformer:
+          network: {width: 16, depth: 2, heads: 1, window: 4, patch: 2, expand: 2, image_texture: 0.008}
+          training: {steps: 1000, batch: 4, patch: 40, augment: true}
+        ps3t:
+          network: {width: 16, heads: 1, window: 8, image_width: 16, image_depth: 1, image_heads: 1, image_window: 4,
+            patch: 2, expand: 2, texture: 0.05, image_texture: 0.008}
     ossmdnet:
       photos:
         limits: {train: 100, val: 2, test: 24}
@@ -347,7 +440,8 @@ scales:
           osbs-029: {replaces: aid, packaged: [aerial/OSBS_029.png]}
           yell-541000: {replaces: dota, packaged: [aerial/2019_YELL_2_541000_4977000_image_crop.png], crop: 640}
           pigeon-lake: {replaces: whu-rs19, packaged: [aerial/AWPE Pigeon Lake 2020 DJI_0005.JPG], crop: 512}
-      training: {steps: 200, batch: 6, patch: 24, augment: true, learning_rate: 0.012, fan_in_power: 0.5, betas: [0.9, 0.99], warmup: 20, clip: 1, curve_points: 4, checkpoint_every: 200}
+      training: {steps: 200, batch: 6, patch: 24, augment: true, learning_rate: 0.012, fan_in_power: 0.5,
+        betas: [0.9, 0.99], warmup: 20, clip: 1, curve_points: 4, checkpoint_every: 200}
       budgets: {full: {}}
       models:
         dncnn: {network: {width: 32, layers: 8}}
@@ -381,9 +475,21 @@ scales:
     cohorts:
       main: {shares: {train: 0.7, val: 0.1, test: 0.2}, limits: {train: 760, val: 35, test: 200}}
       piglet: {shares: {test: 1}, limits: {test: 350}}
-      abdomen: {anatomy: abdomen, shares: {train: 0.7, val: 0.15, test: 0.15}, limits: {train: 700, val: 75, test: 300}, seed_offset: 42}
-      chest: {anatomy: chest, shares: {train: 0.7, val: 0.15, test: 0.15}, limits: {train: 700, val: 75, test: 300}, seed_offset: 42}
-      head: {anatomy: head, shares: {train: 0.7, val: 0.15, test: 0.15}, limits: {train: 700, val: 75, test: 300}, seed_offset: 42}
+      abdomen:
+        anatomy: abdomen
+        shares: {train: 0.7, val: 0.15, test: 0.15}
+        limits: {train: 700, val: 75, test: 300}
+        seed_offset: 42
+      chest:
+        anatomy: chest
+        shares: {train: 0.7, val: 0.15, test: 0.15}
+        limits: {train: 700, val: 75, test: 300}
+        seed_offset: 42
+      head:
+        anatomy: head
+        shares: {train: 0.7, val: 0.15, test: 0.15}
+        limits: {train: 700, val: 75, test: 300}
+        seed_offset: 42
     scanners:
       main: {views: 1152}
       piglet: {views: 984, source_mm: 541, detector_mm: 949}
@@ -391,25 +497,28 @@ scales:
       chest: {photons: 400000, kernel: sharp}
       head: {photons: 12000000}
     resize: 256
-    training: {epochs: 100, batch: 1, learning_rate: 0.0001, betas: [0.5, 0.999], halve_every: 30, mixed_precision: true, curve_points: 20, checkpoint_every: 1000}
-    budgets: {full: {}, ablation: {}}
-    models:
-      redcnn: {}
-      n2n: {}
-      edcnn: {}
-      wgan: {objective: {perceptual: data/paper/perceptual}}
-      dugan: {}
-      iddpm: {}
-      uformer: {}
-      litformer: {}
-      vimednet: {}
-      denomamba: {network: {checkpoint: true}}
-      denomamba_released: {network: {checkpoint: true}}
+    denomamba:
+      training: {epochs: 100, batch: 1, learning_rate: 0.0001, betas: [0.5, 0.999], halve_every: 30,
+        mixed_precision: true, curve_points: 20, checkpoint_every: 1000}
+      budgets: {full: {}, ablation: {}}
+      models:
+        redcnn: {}
+        n2n: {}
+        edcnn: {}
+        wgan: {objective: {perceptual: data/paper/perceptual}}
+        dugan: {}
+        iddpm: {}
+        uformer: {}
+        litformer: {}
+        vimednet: {}
+        denomamba: {}
+        denomamba_released: {}
     ps3t:
       sinograms: {size: 512, views: 1152, detectors: 768}
-      quality: {scans: 50}
+      tasks: {quality: {scans: 50}}
       seed_offset: 42
-      training: {epochs: 50, batch: 8, learning_rate: 0.0001, betas: [0.9, 0.999], mixed_precision: true, curve_points: 50, validate_whole: true, validation_images: 24, patience: 10, checkpoint_every: 1000}
+      training: {epochs: 50, batch: 8, learning_rate: 0.0001, betas: [0.9, 0.999], mixed_precision: true,
+        curve_points: 50, validate_whole: true, validation_images: 24, patience: 10, checkpoint_every: 1000}
       budgets: {full: {}}
       models:
         drl: {objective: {perceptual: data/paper/perceptual}}
@@ -418,6 +527,7 @@ scales:
         ps3t: {network: {checkpoint: true}}
     ossmdnet:
       photos: {}
-      training: {steps: 50000, batch: 1, patch: 128, augment: true, learning_rate: 0.0001, decay: none, betas: [0.9, 0.999], curve_points: 20, checkpoint_every: 1000}
+      training: {steps: 50000, batch: 1, patch: 128, augment: true, learning_rate: 0.0001, decay: none,
+        betas: [0.9, 0.999], curve_points: 20, checkpoint_every: 1000}
       budgets: {full: {}}
-      models: {dncnn: {}, drunet: {}, scunet: {}, restormer: {}, mambair: {}, ossmdnet: {network: {}}}
+      models: {dncnn: {}, drunet: {}, scunet: {}, restormer: {}, mambair: {}, ossmdnet: {}}

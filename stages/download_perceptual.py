@@ -1,15 +1,14 @@
-"""Fetch the pretrained VGG-19 of WGAN's perceptual term, at the scales that name one."""
+"""Fetch the pretrained VGG-19 of the perceptual losses, at the scales that name one."""
 
-from quietscan.data.layout import Layout
 from quietscan.pipeline import params, stage
 from quietscan.training.objectives.perceptual_files import download
 
 
 def main() -> None:
-    layout = Layout(params.read("scale", str))
+    layout = params.layout()
     repository = params.read(f"scales.{layout.scale}.perceptual", str | None)
     download(repository, layout.data / "perceptual")
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    stage.run(main, traced=False)

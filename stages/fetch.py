@@ -1,13 +1,12 @@
 """Download the published set of one cohort, or the photographs, or unpack the user's archives."""
 
-from quietscan.data.layout import Layout
-from quietscan.data.sources.provision import provide, wanted
 from quietscan.files import write_json
-from quietscan.pipeline import stage
+from quietscan.pipeline import params, stage
+from quietscan.pipeline.data_sets import provide, wanted
 
 
 def main(target: str) -> None:
-    layout = Layout.from_params()
+    layout = params.layout()
     needs = wanted(layout, target)
     if any(need.missing for need in needs):
         from quietscan.pipeline.plan.disk import require_room  # spared where nothing is downloaded

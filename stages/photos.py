@@ -1,21 +1,23 @@
 """Gather one domain's photographs, split by scene."""
 
-from quietscan.data.layout import Layout
 from quietscan.data.masks import given_files
 from quietscan.data.own import require_private
 from quietscan.data.photo_sets import Domain, PhotoScale
 from quietscan.data.photos import gather, own_scene, write_photos
-from quietscan.data.sources.folders import is_own, locate
 from quietscan.pipeline import params, stage
+from quietscan.pipeline.data_sets import given, locate
 
 
 def main(domain: str) -> None:
-    layout, seed = Layout.from_params("ossmdnet"), params.read("seed", int)
-    sets = params.read(f"ossmdnet.photos.{domain}", Domain)
-    scale = params.read(f"scales.{layout.scale}.ossmdnet.photos", PhotoScale)
+    layout, seed = (
+        params.layout(params.read(f"photos.{domain}.study", str)),
+        params.read("seed", int),
+    )
+    sets = params.read(f"photos.{domain}.sets", Domain)
+    scale = params.read(f"scales.{layout.scale}.{layout.study}.photos", PhotoScale)
     folders = {}
     for name in sets:
-        if own := is_own(layout, name):
+        if own := given(name) is not None:
             require_private(f"datasets.{name}", layout)
         if folder := locate(layout, name):
             folders[name] = folder, own

@@ -5,17 +5,17 @@ from pathlib import Path
 import torch
 
 from quietscan.data.cohorts import Cohort, folder_slices, stand_in_slices, write_cohort
-from quietscan.data.layout import Layout
 from quietscan.data.own import own_scans
 from quietscan.data.sources.catalogue import OF_COHORT
-from quietscan.data.sources.folders import locate, opened, source
+from quietscan.data.sources.folders import opened
 from quietscan.physics.scanner import Scanner
 from quietscan.pipeline import params, stage
+from quietscan.pipeline.data_sets import locate, source
 from quietscan.progress import progress
 
 
 def main(name: str) -> None:
-    layout = Layout.from_params()
+    layout = params.layout()
     at = f"scales.{layout.scale}"
     torch.set_num_threads(params.read(f"{at}.threads", int))
     cohort = params.read(f"{at}.cohorts.{name}", Cohort)

@@ -1,9 +1,8 @@
-"""Make the PS³T study's low-dose and full-dose sinograms, and reconstruct both."""
+"""Make a study's low-dose and full-dose sinograms, and reconstruct both."""
 
 import torch
 
 from quietscan.data.cohort_settings import Cohort
-from quietscan.data.layout import Layout
 from quietscan.data.projecting import (
     Origin,
     Protocols,
@@ -13,26 +12,34 @@ from quietscan.data.projecting import (
     write_study,
 )
 from quietscan.data.raw_cohorts import check_patients, find_patients, rebinned
+from quietscan.data.sources.catalogue import OF_COHORT
 from quietscan.data.stack import SPLITS, Stack
 from quietscan.physics.scanner import Scanner
 from quietscan.pipeline import params, stage
+from quietscan.pipeline.data_sets import given, source
 
 
-def main() -> None:
-    layout, seed = Layout.from_params("ps3t"), params.read("seed", int)
+def main(study: str) -> None:
+    layout, seed = params.layout(study), params.read("seed", int)
     at = f"scales.{layout.scale}"
     torch.set_num_threads(params.read(f"{at}.threads", int))
-    protocols = params.read("ps3t.anatomies", Protocols)
-    geometry = params.read(f"{at}.ps3t.sinograms", Sampling).geometry(protocols.values())
+    protocols = params.read(f"sinograms.{study}.anatomies", Protocols)
+    geometry = params.read(f"{at}.{study}.sinograms", Sampling).geometry(protocols.values())
     scanners = {a: params.read(f"{at}.scanners.{a}", Scanner) for a in protocols}
     how = {a: (a, protocols[a], scanners[a], geometry, seed) for a in protocols}
-    if params.read("ps3t.source", Origin) == "images":
+    if params.read(f"sinograms.{study}.source", Origin) == "images":
         stacks = {a: Stack(layout.cohort(a)) for a in protocols}
         check_cohorts(stacks.values())
         pairs = {s: {a: projected(stacks[a], s, *how[a]) for a in protocols} for s in SPLITS}
     else:
         cohorts = {a: params.read(f"{at}.cohorts.{a}", Cohort) for a in protocols}
-        found = {a: find_patients(layout, a, protocols[a], cohorts[a], seed) for a in protocols}
+        published = {
+            a: None if given(OF_COHORT[a]) else source(layout, OF_COHORT[a]) for a in protocols
+        }
+        found = {
+            a: find_patients(layout, a, protocols[a], cohorts[a], seed, published[a])
+            for a in protocols
+        }
         check_patients([patient for own in found.values() for patient in own])
         pairs = {
             s: {a: rebinned(found[a], s, cohorts[a].limits.get(s), *how[a]) for a in protocols}

@@ -2,7 +2,6 @@
 
 import torch
 
-from quietscan.data.layout import Layout
 from quietscan.data.pairs import PairSet, Size, simulate_pairs
 from quietscan.data.stack import SPLITS, Stack
 from quietscan.physics.scanner import Scanner
@@ -12,10 +11,11 @@ from quietscan.seeds import derive_seed
 
 
 def main(name: str) -> None:
-    layout = Layout(params.read("scale", str))
+    entry = params.read(f"sets.{name}", dict)
+    layout = params.layout(entry.pop("study"))
     at = f"scales.{layout.scale}"
     torch.set_num_threads(params.read(f"{at}.threads", int))
-    pairs = params.read(f"sets.{name}", PairSet)
+    pairs = PairSet(**entry)
     scanner = params.read(f"{at}.scanners.{pairs.cohort}", Scanner)
     size = params.read(f"{at}.resize", Size | None)
     seed = derive_seed(params.read("seed", int), "noise", name)

@@ -3,20 +3,18 @@
 from pathlib import Path
 
 from quietscan.files import write_json
-from quietscan.pipeline import params, stage, studies
+from quietscan.pipeline import params, stage
+from quietscan.pipeline.experiments import link_users_data
 from quietscan.pipeline.validation import validate
 
 
 def main() -> None:
     validate()
+    link_users_data()
     write_json(Path("data", "valid.json"), True)
-    keys = [
-        "sets",
-        *(studies.key(s, kind) for s in studies.STUDIES for kind in ("filters", "runs")),
-    ]
-    listing = {key: list(params.read(key, dict).items()) for key in keys}
-    write_json(Path("data", "listing.json"), listing)
+    perceptual = params.read(f"scales.{params.layout().scale}.perceptual", str | None)
+    write_json(Path("data", "perceptual.json"), perceptual)
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    stage.run(main, traced=False)

@@ -9,8 +9,8 @@ import pytest
 from quietscan.errors import QuietscanError
 from quietscan.files import digest, write_json
 from quietscan.pipeline.cluster import traced
-from quietscan.pipeline.cluster.dvc_internals import Ledger
 from quietscan.pipeline.cluster.messages import STATE, Receipt
+from quietscan.pipeline.dvc_internals import Ledger
 from tests.cluster.toy import HOLD, edit, saves_on_sigterm, wait_for
 
 TICKET, RECEIPT = STATE / "ticket", STATE / "receipt"

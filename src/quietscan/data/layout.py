@@ -3,9 +3,6 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from quietscan.pipeline import params
-from quietscan.pipeline.studies import FIRST
-
 
 @dataclass(frozen=True)
 class Layout:
@@ -13,12 +10,8 @@ class Layout:
 
     scale: str
     results: str = "reports"
-    study: str = FIRST
+    study: str = ""
     archived: bool = False
-
-    @classmethod
-    def from_params(cls, study: str = FIRST) -> "Layout":
-        return cls(params.read("scale", str), params.read("results", str), study)
 
     def of(self, study: str) -> "Layout":
         return replace(self, study=study)
@@ -42,13 +35,9 @@ class Layout:
     def pairs(self, *split_and_set: str) -> Path:
         return self.data.joinpath("pairs", self.study, *split_and_set)
 
-    def code(self, kind: str) -> Path:
-        """The hashes of the files that a kind of stage imports."""
-        return self.data / "code" / f"{kind}.json"
-
-    def job(self, run: str, kind: str) -> Path:
-        """All the parameters and code that training or evaluating the run depends on."""
-        return self.data / "jobs" / self.study / f"{run}.{kind}.json"
+    def scored(self, *below: str) -> Path:
+        """Small files that change with the study's results, for later stages to depend on."""
+        return self.data.joinpath("scored", self.study, *below)
 
     def run(self, run: str, repeat: int = 0) -> Path:
         """The folder of the run's weights and curve. Each further seed has one inside it."""

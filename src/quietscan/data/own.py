@@ -6,7 +6,6 @@ from pathlib import Path
 
 from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
-from quietscan.pipeline import params
 
 TRACKED = Path("reports", "demo")
 # The folder that holds the drop folders of each section of params.yaml.
@@ -50,7 +49,8 @@ def archives_in(path: Path) -> list[Path]:
     return entries if packed else []
 
 
-def _checked(section: str, name: str, path: Path) -> Path | None:
+def given_path(section: str, name: str, path: Path) -> Path | None:
+    """`path`, or None while that is the drop folder and nothing is in it."""
     drop = DROPS[section] / name
     if path == drop and not (path.is_dir() and _visible(path)):
         return None
@@ -63,11 +63,6 @@ def _checked(section: str, name: str, path: Path) -> Path | None:
             f"move them to {drop} or out of the project"
         )
     return path
-
-
-def given_path(section: str, name: str) -> Path | None:
-    """What params.yaml names, or None while that is the drop folder and nothing is in it."""
-    return _checked(section, name, params.read(f"{section}.{name}", Path, DROPS[section] / name))
 
 
 def refuse_linked_folders(key: str, path: Path) -> None:
@@ -90,6 +85,6 @@ def require_private(key: str, layout: Layout) -> None:
 
 def own_scans(cohort: str, path: Path, layout: Layout) -> Path | None:
     """The folder or archive to read, or None while the cohort's drop folder is empty."""
-    if found := _checked("scans", cohort, path):
+    if found := given_path("scans", cohort, path):
         require_private(f"scans.{cohort}", layout)
     return found

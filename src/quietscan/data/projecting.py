@@ -1,4 +1,4 @@
-"""Pairs of sinograms for the PS³T study, and the images that they reconstruct to."""
+"""Pairs of sinograms, and the images that they reconstruct to."""
 
 import math
 from collections import deque

@@ -18,9 +18,9 @@ from quietscan.data.sources.catalogue import (
     OWN_SCANS,
     REAL_LOW_DOSE,
 )
-from quietscan.data.sources.folders import is_own, locate
+from quietscan.data.sources.folders import folder_of
 from quietscan.data.sources.parts import parts
-from quietscan.data.sources.settings import Source, source
+from quietscan.data.sources.settings import Source
 from quietscan.data.splits import share_out, split_patients, spread
 from quietscan.data.stack import Anatomy, Slice, Split
 from quietscan.errors import QuietscanError
@@ -77,10 +77,15 @@ def _first_header(files: Iterable[ScanFile]) -> Common | None:
 
 
 def find_patients(
-    layout: Layout, anatomy: Anatomy, protocol: Protocol, cohort: Cohort, seed: int
+    layout: Layout,
+    anatomy: Anatomy,
+    protocol: Protocol,
+    cohort: Cohort,
+    seed: int,
+    source: Source | None,
 ) -> list[Patient]:
-    """Those in the user's folder, or else those of the published set that came with projections."""
-    key, name = f"ps3t.anatomies.{anatomy}.projections", OF_COHORT[anatomy]
+    """Those in the user's folder, or else those of the published `source` that have projections."""
+    key, name = f"sinograms.{layout.study}.anatomies.{anatomy}.projections", OF_COHORT[anatomy]
     try:
         root = own_scans(f"projections/{anatomy}", protocol.projections, layout)
     except QuietscanError as fault:
@@ -88,9 +93,9 @@ def find_patients(
     if root:
         folders = sorted(p for p in root.glob("[!.]*") if p.is_dir())
         found = [Patient(p, f"folder {n} in {root}", True) for n, p in enumerate(folders, 1)]
-    elif not is_own(layout, name) and (published := locate(layout, name)):
+    elif source and (published := folder_of(name, None, source)):
         # More may be on the disk, from a run that asked for more.
-        wanted = parts(name, source(layout, name) or Source())
+        wanted = parts(name, source)
         folders = sorted(published / p.name for p in wanted if p.name.endswith("full-projections"))
         found = [Patient(p.parent, str(p.parent), False, CATALOGUE[name].title) for p in folders]
     else:
@@ -131,8 +136,8 @@ def check_patients(patients: Sequence[Patient]) -> None:
     """Over all anatomies, since one network learns from them all."""
     if not patients:
         raise QuietscanError(
-            "ps3t.source is projections, but there are none: put them in the folders that "
-            "ps3t.anatomies names, or ask for them under `sources` (docs/projections.md)"
+            "the sinograms' source is projections, but there are none: put them in the folders that "
+            "`anatomies` names, or ask for them under `sources` (docs/projections.md)"
         )
     seen: dict[str, Patient] = {}
     for patient in patients:

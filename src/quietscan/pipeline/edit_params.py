@@ -1,5 +1,6 @@
 """The edits to params.yaml that `make` offers as variables."""
 
+import copy
 import io
 from pathlib import Path
 
@@ -23,6 +24,7 @@ def choose(scale: str, scans: str) -> None:
     yaml.width = 1000
     yaml.representer.add_representer(type(None), _null)
     document = yaml.load(params.FILE)
+    before = copy.deepcopy(document)
     if scale:
         document["scale"] = scale
     if scans:
@@ -37,7 +39,7 @@ def choose(scale: str, scans: str) -> None:
             LINK.symlink_to(target, target_is_directory=target.is_dir())
             document["scans"]["main"] = LINK.as_posix()
         document["results"] = "private"
-    if document != params.document():
+    if document != before:
         text = io.BytesIO()
         yaml.dump(document, text)
         write_atomically(params.FILE, text.getvalue())

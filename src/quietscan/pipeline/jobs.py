@@ -1,58 +1,163 @@
-"""What training or evaluating one run depends on, gathered from params.yaml into one file each.
+"""Each stage's job: exactly the parameters and the code that can change what it writes.
 
-DVC parses params.yaml again for every stage that lists a parameter, and copies the values into
-dvc.lock, which it rewrites after every stage. With these files it does neither for the runs.
+dvc.yaml makes a stage depend on its job's file. DVC could list neither the parameters of a scale
+that extends another, nor code without its comments, and it rewrites all of dvc.lock after each
+stage. `threads` is in no job: like another processor, it moves only the last digits.
 """
 
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from pydantic import BaseModel, PositiveInt
+from quietscan.data.layout import Layout
+from quietscan.errors import QuietscanError
+from quietscan.files import digest
+from quietscan.models import model_file
+from quietscan.pipeline import kept_edits, params
+from quietscan.pipeline.recipes import read_recipe, read_run, read_seeds
+from quietscan.pipeline.tracing import PACKAGE, Tracer, objective_file
 
-from quietscan.files import write_json
-from quietscan.ops.hardware import Hardware
-from quietscan.pipeline import params, studies
-from quietscan.pipeline.recipes import read_hardware, read_recipe
-from quietscan.training.settings import Recipe, Run
+STAGES = Path("stages")
+PHOTOS = "photos"  # what `fetch` takes in place of a cohort
+ANATOMIES = ("abdomen", "chest", "head")
 
 
-class Job(BaseModel, frozen=True):
-    """`seeds` has one for each repeat, and `code` the hashes of the files that the job imports."""
+@dataclass(frozen=True)
+class Job:
+    """`code` has a hash for each file."""
 
-    seeds: list[int]
-    hardware: Hardware
+    params: dict[str, Any]
     code: dict[str, str]
 
     @property
-    def short_code(self) -> dict[str, str]:
-        """Enough of each hash to tell which files changed."""
-        return {file: digest[:12] for file, digest in self.code.items()}
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.model_validate_json(path.read_bytes())
-
-    def save(self, path: Path) -> None:
-        write_json(path, self.model_dump())
+    def content(self) -> bytes:
+        return json.dumps(vars(self), indent=1, default=str).encode() + b"\n"
 
 
-class Training(Job, frozen=True):
-    recipe: Recipe
+def job_file(layout: Layout, stage: str) -> Path:
+    """`stage` is a script's name, with `@` and its argument if it takes one."""
+    return layout.data / "jobs" / f"{stage.replace('@', '/')}.json"
 
 
-class Evaluation(Job, frozen=True):
-    run: Run
+def load_job(layout: Layout, stage: str) -> Job:
+    return Job(**json.loads(job_file(layout, stage).read_bytes()))
 
 
-def read_jobs(
-    study: str, name: str, scale: str, training: dict[str, str], evaluation: dict[str, str]
-) -> tuple[Training, Evaluation]:
-    """The run's two jobs, given the hashes of each one's code."""
-    recipe = read_recipe(name, scale, study)
-    seeds = [recipe.seed + repeat for repeat in range(params.read("repeats", PositiveInt, 1))]
-    shared: dict[str, Any] = {"seeds": seeds, "hardware": read_hardware(scale)}
-    run = params.read(studies.key(study, f"runs.{name}"), Run)
-    return (
-        Training(recipe=recipe, code=training, **shared),
-        Evaluation(run=run, code=evaluation, **shared),
-    )
+def _values(*keys: str) -> dict[str, Any]:
+    return {key: params.read(key, Any, None) for key in keys}
+
+
+Described = Iterator[tuple[str, dict[str, Any], list[Path]]]  # stage, parameters, code by name
+
+
+def _data_stages(at: str) -> Described:
+    yield "download", _values(f"{at}.packaged"), []
+    yield f"fetch@{PHOTOS}", _values("results", "datasets", f"{at}.sources"), []
+    for name in params.read("scans", dict):
+        found = "results", f"scans.{name}", f"{at}.sources"
+        own = f"{at}.cohorts.{name}", f"{at}.scanners.{name}"
+        yield f"fetch@{name}", _values(*found), []
+        yield f"prepare@{name}", _values("seed", *found, *own), []
+    for name, entry in params.read("sets", dict).items():
+        scanner = f"{at}.scanners.{entry['cohort']}"
+        yield f"simulate@{name}", _values("seed", f"sets.{name}", f"{at}.resize", scanner), []
+    for study in params.read("sinograms", dict):
+        own = f"sinograms.{study}", f"{at}.{study}.sinograms"
+        parts = ("scans", f"{at}.cohorts", f"{at}.scanners")
+        each = (f"{part}.{anatomy}" for part in parts for anatomy in ANATOMIES)
+        yield f"project@{study}", _values("seed", "results", f"{at}.sources", *own, *each), []
+    for name, entry in params.read("photos", dict).items():
+        own = f"photos.{name}", f"{at}.{entry['study']}.photos"
+        yield f"photos@{name}", _values("seed", "results", "datasets", f"{at}.sources", *own), []
+
+
+def _method_stages(scale: str) -> Described:
+    at = f"scales.{scale}"
+    machine = {name: params.read(f"{at}.{name}", str) for name in ("device", "backend")}
+    for name in params.read("runs", dict):
+        run, recipe = read_run(name), read_recipe(name, scale)
+        shared = machine | {"seeds": read_seeds(recipe)}
+        trained = dict(sorted(recipe.identity().items())) | shared
+        if "perceptual" in recipe.objective:
+            trained["perceptual"] = params.read(f"{at}.perceptual", Any)
+        yield f"train@{name}", trained, [model_file(run.model), objective_file(run.model)]
+        scored = run.model_dump(include={"data", "score", "sigma"}) | shared
+        yield f"evaluate@{name}", scored | {"variant": sorted(run.network)}, [model_file(run.model)]
+    for name in params.read("filters", dict):
+        yield f"filter@{name}", _values("seed", f"filters.{name}"), []
+    for name, task in params.read("tasks", dict).items():
+        studies = [
+            s
+            for s in params.read("studies", list)
+            if s in (task["study"], *Path(task["also"]).parts)
+        ]
+        listed = {
+            f"{part} of {s}": params.entries(part, s)
+            for s in studies
+            for part in ("sets", "filters", "runs")
+        }
+        models = {run["model"] for s in studies for run in params.entries("runs", s).values()}
+        own = _values("seed", f"tasks.{name}", f"{at}.scanners", f"{at}.{task['study']}.tasks")
+        script = PACKAGE / "studies" / task["study"] / "tasks" / f"{name}.py"
+        yield f"task@{name}", own | machine | listed, [script, *map(model_file, sorted(models))]
+
+
+def _report_stages(scale: str) -> Described:
+    everything = {k: v for k, v in params.document().items() if k != "scales"}
+    everything |= _values(f"scales.{scale}")
+    code: list[Path] = []
+    for study in params.read("studies", list[str]):
+        listed = {part: params.entries(part, study) for part in ("filters", "runs")}
+        yield f"provenance@{study}", listed | {"kept": kept_edits.read(scale)}, []
+        models = {run["model"] for run in listed["runs"].values()}
+        own = [*(PACKAGE / "studies" / study).glob("[a-z]*.py"), *map(model_file, models)]
+        yield f"render@{study}", everything, own
+        code += own
+    yield "report", everything, code
+
+
+def current_jobs(scale: str, with_kept: bool = True) -> dict[str, Job]:
+    """By stage, as params.yaml and the code now are. Edits that the user has kept do not show."""
+    tracer, kept, jobs = Tracer(), kept_edits.read(scale) if with_kept else {}, {}
+    for described in (
+        _data_stages(f"scales.{scale}"),
+        _method_stages(scale),
+        _report_stages(scale),
+    ):
+        for stage, values, by_name in described:
+            job = Job(values, tracer.code(STAGES / f"{stage.partition('@')[0]}.py", *by_name))
+            jobs[stage] = replace(job, code=kept_edits.undone(job.code, kept.get(stage)))
+    return jobs
+
+
+def _sources_file(layout: Layout) -> Path:
+    return layout.data / "jobs" / "sources.txt"
+
+
+def _sources() -> str:
+    """Changes with any byte that a job is made from. It takes a hundredth of their time."""
+    files = [f for f in sorted(PACKAGE.rglob("*.*")) if "__pycache__" not in f.parts]
+    return digest(params.FILE, kept_edits.FILE, *sorted(STAGES.glob("*.py")), *files)
+
+
+def write_jobs(layout: Layout) -> None:
+    sources = _sources()  # first, so that an edit in between is noticed
+    for stage, job in current_jobs(layout.scale).items():
+        job_file(layout, stage).parent.mkdir(parents=True, exist_ok=True)
+        job_file(layout, stage).write_bytes(job.content)
+    _sources_file(layout).write_text(sources)
+
+
+def require_current(layout: Layout, stage: str) -> None:
+    """Refuse to work under a job file that no longer says what would run."""
+    traced, file = _sources_file(layout), job_file(layout, stage)
+    if traced.exists() and traced.read_text() == _sources():
+        return
+    job = current_jobs(layout.scale).get(stage)
+    if job and not (file.exists() and file.read_bytes() == job.content):
+        raise QuietscanError(
+            f"{stage} is not started: its parameters or code have changed since `trace` ran. "
+            "Run the graph again, or `dvc repro trace` before `--single-item`"
+        )

@@ -1,11 +1,38 @@
-"""What params.yaml says about one training, and about the machine."""
+"""What params.yaml says about one run, and about the machine."""
 
 from typing import Any
 
-from quietscan.arguments import checked
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from quietscan.arguments import Settings, checked
+from quietscan.data.layout import Layout
 from quietscan.ops.hardware import Hardware
-from quietscan.pipeline import params, studies
-from quietscan.training.settings import ModelSettings, Recipe, Run, Schedule
+from quietscan.pipeline import params
+from quietscan.training.settings import Recipe, Schedule
+
+
+class Run(Settings):
+    """An entry of `runs`. `network` and `objective` set it apart from the scale's model.
+
+    `sigma` is the deviation of the noise on photographs, in grey levels.
+    """
+
+    study: str
+    model: str
+    data: str
+    budget: str = "full"
+    score: str
+    sigma: PositiveFloat | None = None
+    network: dict[str, Any] = Field(default={})
+    objective: dict[str, Any] = Field(default={})
+
+
+class ModelSettings(Settings):
+    """Arguments of the network and of its objective, and departures from the scale's schedule."""
+
+    network: dict[str, Any] = Field(default={})
+    objective: dict[str, Any] = Field(default={})
+    training: dict[str, Any] = Field(default={})
 
 
 def read_hardware(scale: str) -> Hardware:
@@ -14,26 +41,38 @@ def read_hardware(scale: str) -> Hardware:
     return checked(Hardware, given, at)
 
 
-def read_recipe(name: str, scale: str, study: str = studies.FIRST) -> Recipe:
-    def at(key: str) -> str:
-        return studies.key(study, key, scale)
+def read_run(name: str) -> Run:
+    return params.read(f"runs.{name}", Run)
 
-    run = params.read(studies.key(study, f"runs.{name}"), Run)
-    model = params.read(at(f"models.{run.model}"), ModelSettings, ModelSettings())
+
+def read_seeds(recipe: Recipe) -> list[int]:
+    """One for each repeat."""
+    return [recipe.seed + repeat for repeat in range(params.read("repeats", PositiveInt))]
+
+
+def read_recipe(name: str, scale: str) -> Recipe:
+    run = read_run(name)
+    at = f"scales.{scale}.{run.study}"
+    model = params.read(f"{at}.models.{run.model}", ModelSettings, ModelSettings())
+    budget = f"{at}.budgets.{run.budget}"
     layers = {
-        at(f"models.{run.model}.training"): model.training,
-        at(f"budgets.{run.budget}"): params.read(at(f"budgets.{run.budget}"), dict[str, Any]),
+        f"{at}.models.{run.model}.training": model.training,
+        budget: params.read(budget, dict[str, Any]),
     }
-    schedule = params.read(at("training"), Schedule)
+    schedule = params.read(f"{at}.training", Schedule)
     for where, changes in layers.items():
-        length = {"steps": None, "epochs": None} if {"steps", "epochs"} & set(changes) else {}
-        schedule = checked(Schedule, schedule.model_dump() | length | changes, where)
+        if changes:
+            schedule = checked(Schedule, params.merged(schedule.model_dump(), changes), where)
+    objective = model.objective | run.objective
+    inherited = [str(Layout(parent).data / "perceptual") for parent in params.lineage(scale)]
+    if objective.get("perceptual") in inherited:  # each scale downloads its own
+        objective["perceptual"] = inherited[0]
     return Recipe(
-        seed=params.read("seed", int) + params.read(at("seed_offset"), int, 0),
+        seed=params.read("seed", int) + params.read(f"{at}.seed_offset", int, 0),
         model=run.model,
         data=run.data,
         sigma=run.sigma,
         network=model.network | run.network,
-        objective=model.objective | run.objective,
+        objective=objective,
         schedule=schedule,
     )

@@ -5,19 +5,17 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
 from quietscan.arguments import Settings, require_known
-from quietscan.data.cohorts import Cohort
+from quietscan.data.cohort_settings import Cohort
 from quietscan.data.packaged import Packaged
 from quietscan.data.pairs import PairSet, Size
 from quietscan.data.photo_sets import Domain, PhotoScale
 from quietscan.data.projecting import Origin, Protocols, Sampling
-from quietscan.data.sources.folders import Source
+from quietscan.data.sources.settings import Source
 from quietscan.evaluation.filters import Filter
-from quietscan.evaluation.quality.settings import Quality
 from quietscan.ops.hardware import Hardware
 from quietscan.physics.scanner import Scanner
-from quietscan.training.settings import ModelSettings, Run, Schedule
-
-ScaleName = Literal["smoke", "demo", "paper"]
+from quietscan.pipeline.recipes import ModelSettings, Run
+from quietscan.training.settings import Schedule
 
 
 def _scanner_keys(value: Any) -> Any:
@@ -25,66 +23,74 @@ def _scanner_keys(value: Any) -> Any:
     return value
 
 
-class Sizing(Settings):
-    """How one scale trains one study's networks."""
+class StudyScale(Settings):
+    """A study's section of a scale: the sizes of its data, networks, trainings and tasks."""
 
     seed_offset: NonNegativeInt = 0
     training: Schedule
     budgets: dict[str, dict[str, Any]]
     models: dict[str, ModelSettings] = Field(default={})
+    sinograms: Sampling | None = None
+    photos: PhotoScale | None = None
+    tasks: dict[str, dict[str, Any]] = Field(default={})
 
 
-class SinogramSizing(Sizing):
-    sinograms: Sampling
-    quality: Quality
+class Scale(Hardware):
+    """Without the studies' sections."""
 
-
-class PhotoSizing(Sizing):
-    photos: PhotoScale
-
-
-class Scale(Hardware, Sizing):
+    extends: str | None = None
     packaged: dict[str, Packaged]
     perceptual: str | None
     sources: dict[str, Source]
     cohorts: dict[str, Cohort]
     scanners: dict[str, Annotated[Scanner, BeforeValidator(_scanner_keys)]]
     resize: Size | None
-    ps3t: SinogramSizing
-    ossmdnet: PhotoSizing
-
-    def sizing(self, study: str) -> Sizing:
-        return getattr(self, study, self)
 
 
-class Listing(Settings):
-    """One study's runs."""
-
-    filters: dict[str, Filter]
-    runs: dict[str, Run]
+class ListedSet(PairSet):
+    study: str
 
 
-class SinogramListing(Listing):
+class Sinograms(Settings):
     source: Origin
     anatomies: Protocols
 
 
-class PhotoListing(Listing):
-    photos: dict[Literal["natural", "remote"], Domain]
+class Photos(Settings):
+    study: str
+    sets: Domain
 
 
-class Params(Listing):
-    scale: ScaleName
+class ListedFilter(Filter):
+    study: str
+    name: str
+
+
+class Task(Settings):
+    study: str
+    also: str
+    gpu: bool
+
+
+class Params(Settings):
+    scale: str
     seed: NonNegativeInt
     repeats: PositiveInt
     results: Literal["reports", "private"]
+    papers_data: list[str]
     scans: dict[str, str]
     datasets: dict[str, str]
-    papers_data: list[str]
-    sets: dict[str, PairSet]
-    ps3t: SinogramListing
-    ossmdnet: PhotoListing
-    scales: dict[ScaleName, Scale]
+    studies: list[str]
+    sets: dict[str, ListedSet]
+    sinograms: dict[str, Sinograms]
+    photos: dict[str, Photos]
+    filters: dict[str, ListedFilter]
+    runs: dict[str, Run]
+    tasks: dict[str, Task]
+    scales: dict[str, dict[str, Any]]
 
-    def listing(self, study: str) -> Listing:
-        return getattr(self, study, self)
+    def sets_of(self, study: str) -> dict[str, str]:
+        """The kind of each of the study's sets, which is the section that lists it."""
+        kinds = {name: "sets" for name, entry in self.sets.items() if entry.study == study}
+        kinds |= {name: "photos" for name, entry in self.photos.items() if entry.study == study}
+        return kinds | ({"all": "sinograms"} if study in self.sinograms else {})

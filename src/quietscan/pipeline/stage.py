@@ -4,15 +4,24 @@ import gc
 import logging
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 from quietscan.errors import QuietscanError
+from quietscan.pipeline import params
+from quietscan.pipeline.jobs import require_current
 
 
-def run(main: Callable[..., None]) -> None:
-    """Call `main` with the command line's words; a user's mistake ends in a line, not a trace."""
+def run(main: Callable[..., None], traced: bool = True) -> None:
+    """Call `main` with the command line's words; a user's mistake ends in a line, not a trace.
+
+    All stages are `traced` but those that make the jobs.
+    """
     logging.basicConfig(format="%(message)s")
     gc.freeze()  # the imports' objects are never garbage, and sweeping them at exit is slow
     try:
+        if traced:
+            params.pin()
+            require_current(params.layout(), "@".join([Path(sys.argv[0]).stem, *sys.argv[1:2]]))
         main(*sys.argv[1:])
     except QuietscanError as error:
         sys.exit(f"error: {error}")

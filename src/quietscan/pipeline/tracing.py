@@ -1,14 +1,48 @@
-"""The project's files that a piece of code needs, found from its import statements."""
+"""The code that a stage runs, found from its import statements and hashed by what it does."""
 
 import ast
 import functools
+import hashlib
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 
 import quietscan
+from quietscan.files import digest
 from quietscan.models import objective_name
 
-SOURCE = Path(__file__).parents[2]
+PACKAGE = Path(__file__).parents[1]
+SOURCE = PACKAGE.parent
+# These report, check, name and store. No number depends on them, so an edit repeats nothing.
+PLUMBING = ("errors.py", "progress.py", "arguments.py", "files.py", "data/layout.py", "pipeline/*")
+NOT_PLUMBING = ("pipeline/data_sets.py", "pipeline/studies.py", "pipeline/headlines.py")
+HASH_DIGITS = 12
+
+
+class _WithoutWords(ast.NodeTransformer):
+    """Drops docstrings, log messages and the text of errors. Parsing has dropped the comments."""
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        match node.value:
+            case ast.Constant(str()):
+                return None
+            case ast.Call(ast.Attribute(ast.Name("log"), "debug" | "info" | "warning" | "error")):
+                return None
+        return node
+
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        if isinstance(node.exc, ast.Call):
+            node.exc = node.exc.func
+        return node
+
+
+@functools.lru_cache(maxsize=1024)
+def _parsed(text: bytes, file: Path) -> ast.Module:
+    return _WithoutWords().visit(ast.parse(text, file))
+
+
+def _tree(file: Path) -> ast.Module:
+    return _parsed(file.read_bytes(), file)
 
 
 def module_file(name: str) -> Path | None:
@@ -16,9 +50,9 @@ def module_file(name: str) -> Path | None:
     return next((f for f in (path.with_suffix(".py"), path / "__init__.py") if f.is_file()), None)
 
 
-def _imported(file: Path) -> Iterator[str]:
+def imported(file: Path) -> Iterator[str]:
     """Every name that `file` imports, inside functions too."""
-    for node in ast.walk(ast.parse(file.read_bytes(), file)):
+    for node in ast.walk(_tree(file)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -29,30 +63,61 @@ def _imported(file: Path) -> Iterator[str]:
             yield f"quietscan.{node.attr}"
 
 
-@functools.cache
+def _beside(file: Path) -> Iterator[Path]:
+    """The data that a module keeps next to it, and finds with `Path(__file__).with_name(...)`."""
+    for node in ast.walk(_tree(file)):
+        match node:
+            case ast.Call(ast.Attribute(_, "with_name"), [ast.Constant(str(name))]):
+                if file.with_name(name).exists():
+                    yield file.with_name(name)
+
+
+def is_plumbing(file: Path) -> bool:
+    name = file.relative_to(PACKAGE).as_posix()
+    blank = file.name == "__init__.py" and (file.parent == PACKAGE or not _tree(file).body)
+    return blank or (name not in NOT_PLUMBING and any(fnmatch(name, p) for p in PLUMBING))
+
+
+class Tracer:
+    """Reads each file once, so make a new one after an edit."""
+
+    def __init__(self) -> None:
+        self._needs, self._hash = functools.cache(_needs), functools.cache(_hash)
+
+    def closure(self, *files: Path) -> list[Path]:
+        """`files` and all of the project that they import or read, but for the plumbing."""
+        found, waiting = set(files), list(files)
+        while waiting:
+            new = self._needs(waiting.pop()) - found
+            found |= new
+            waiting += new
+        return sorted(found)
+
+    def code(self, *files: Path) -> dict[str, str]:
+        """A hash for each file of the closure."""
+        return {
+            (f.relative_to(SOURCE) if f.is_relative_to(SOURCE) else f).as_posix(): self._hash(f)
+            for f in self.closure(*files)
+        }
+
+
 def _needs(file: Path) -> set[Path]:
+    if file.suffix != ".py":
+        return set()
     found = set()
-    for name in _imported(file):
+    for name in imported(file):
         package, _, rest = name.partition(".")
         if package == "quietscan" and rest:
             parts = quietscan.HOMES.get(rest, rest).split(".")  # a public name means its module
             found |= {module_file(".".join([package, *parts[: n + 1]])) for n in range(len(parts))}
-    return {f for f in found if f and not _is_blank(f)}
+    return {f for f in found if f and not is_plumbing(f)} | set(_beside(file))
 
 
-def closure(*files: Path) -> list[Path]:
-    """`files` and all of the project that they import, but for `__init__.py` without code."""
-    found, waiting = set(files), list(files)
-    while waiting:
-        new = _needs(waiting.pop()) - found
-        found |= new
-        waiting += new
-    return sorted(found)
-
-
-def _is_blank(file: Path) -> bool:
-    return file.name == "__init__.py" and len(ast.parse(file.read_bytes()).body) <= 1
+def _hash(file: Path) -> str:
+    if file.suffix != ".py":
+        return digest(file)[:HASH_DIGITS]
+    return hashlib.sha256(ast.unparse(_tree(file)).encode()).hexdigest()[:HASH_DIGITS]
 
 
 def objective_file(model: str) -> Path:
-    return SOURCE / "quietscan" / "training" / "objectives" / f"{objective_name(model)}.py"
+    return PACKAGE / "training" / "objectives" / f"{objective_name(model)}.py"

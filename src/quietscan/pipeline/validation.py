@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 from pathlib import Path
@@ -14,11 +15,14 @@ from quietscan.data.own import refuse_linked_folders
 from quietscan.data.sources.catalogue import CATALOGUE, PHOTOS
 from quietscan.errors import QuietscanError, nearest
 from quietscan.models.registry import build_model, model_module
-from quietscan.pipeline import params, studies
-from quietscan.pipeline.recipes import read_recipe
-from quietscan.pipeline.schema import Listing, Params, ScaleName
+from quietscan.pipeline import jobs, params
+from quietscan.pipeline.recipes import Run, read_recipe
+from quietscan.pipeline.schema import ListedFilter, Params, Scale, StudyScale
+from quietscan.pipeline.tracing import PACKAGE
 from quietscan.training.settings import Recipe
 from quietscan.training.trainer import objective_class
+
+REPORT_FOLDERS = ("metrics", "provenance", "splits", "headline", "curves", "compare")
 
 
 def _require(where: str, value: str, choices: Collection[str]) -> None:
@@ -40,30 +44,25 @@ def _check_spelling(names: Iterable[str]) -> None:
             raise QuietscanError(f"{name!r}: a name may hold only letters, digits, - and _")
 
 
-def _check_listing(study: str, listing: Listing, sets: list[str]) -> None:
-    _check_spelling([*listing.filters, *listing.runs])
-    for name in listing.filters.keys() & listing.runs.keys():
-        raise QuietscanError(f"{name!r} is in both filters and runs: rename one")
-    photos = study == "ossmdnet"
-    entries: dict[str, Any] = {f"filters.{n}": entry for n, entry in listing.filters.items()}
-    for name, entry in (entries | {f"runs.{n}": run for n, run in listing.runs.items()}).items():
-        where = studies.key(study, name)
-        _require(f"{where}.data", entry.data, sets)
-        if photos != (entry.sigma is not None):
-            raise QuietscanError(f"{where}: {'needs a' if photos else 'CT has no'} sigma")
-        if name in entries:
-            if study != studies.FIRST:
-                _require(f"{where}.model", entry.model, ["input"])
-            continue
-        network = _network(f"{where}.model", entry.model)
-        tests = [f"test/{name}" for name in sets] if photos else ["test"]
-        _require(f"{where}.score", entry.score, [*tests, *(f"val/{name}" for name in sets)])
-        checked_arguments(network, entry.network, f"{where}.network")
-        checked_arguments(objective_class(entry.model), entry.objective, f"{where}.objective")
+def _check_method(p: Params, where: str, entry: Run | ListedFilter) -> None:
+    _require(f"{where}.study", entry.study, p.studies)
+    sets = p.sets_of(entry.study)
+    _require(f"{where}.data", entry.data, sets)
+    photos = sets[entry.data] == "photos"
+    if photos != (entry.sigma is not None):
+        raise QuietscanError(f"{where}: {'needs a' if photos else 'CT has no'} sigma")
+    if isinstance(entry, ListedFilter):
+        if sets[entry.data] != "sets":
+            _require(f"{where}.model", entry.model, ["input"])
+        return
+    network = _network(f"{where}.model", entry.model)
+    tests = [f"test/{name}" for name in sets] if photos else ["test"]
+    _require(f"{where}.score", entry.score, [*tests, *(f"val/{name}" for name in sets)])
+    checked_arguments(network, entry.network, f"{where}.network")
+    checked_arguments(objective_class(entry.model), entry.objective, f"{where}.objective")
 
 
-def _check_data(p: Params, name: ScaleName) -> None:
-    scale, at = p.scales[name], f"scales.{name}"
+def _check_data(p: Params, scale: Scale, at: str) -> None:
     for part, entries in (("cohorts", scale.cohorts), ("scanners", scale.scanners)):
         for cohort in entries:
             _require(f"{at}.{part}", cohort, p.scans)
@@ -82,28 +81,33 @@ def _check_data(p: Params, name: ScaleName) -> None:
         _require(f"{at}.sources", source, CATALOGUE)
 
 
-def _check_networks(p: Params, scale: ScaleName, study: str) -> None:
-    for model, sizes in p.scales[scale].sizing(study).models.items():
-        where = studies.key(study, "models", scale)
-        checked_arguments(_network(where, model), sizes.network, f"{where}.{model}.network")
-        checked_arguments(objective_class(model), sizes.objective, f"{where}.{model}.objective")
+def _check_study(p: Params, scale: str, study: str) -> None:
+    at = f"scales.{scale}.{study}"
+    sizes, sets = params.read(at, StudyScale), p.sets_of(study)
+    for kind in set(sets.values()) - {"sets"}:
+        if getattr(sizes, kind) is None:
+            raise QuietscanError(f"{at}: needs `{kind}`, the size of the study's {kind}")
+    for model, own in sizes.models.items():
+        where = f"{at}.models.{model}"
+        checked_arguments(_network(f"{at}.models", model), own.network, f"{where}.network")
+        checked_arguments(objective_class(model), own.objective, f"{where}.objective")
     built = []
-    for name in p.listing(study).runs:
-        recipe = read_recipe(name, scale, study)
+    for name in params.entries("runs", study):
+        recipe = read_recipe(name, scale)
         held_out = recipe.schedule.for_validation()
         if held_out.validate_whole and held_out.validation_images % held_out.batch:
             raise QuietscanError(
-                f"{studies.key(study, 'training', scale)}: validation_images must be a multiple of "
-                f"{name}'s batch, {held_out.batch}, or its curve is of other images than the rest"
+                f"{at}.training: validation_images must be a multiple of {name}'s batch, "
+                f"{held_out.batch}, or its curve is of other images than the rest"
             )
         if scale == p.scale and (recipe.model, recipe.network) not in built:
             built.append((recipe.model, recipe.network))
             # The meta device spares the paper's networks their memory, but is slow to start.
-            with torch.device("meta") if scale == "paper" else nullcontext():
-                _check_builds(studies.key(study, f"runs.{name}"), recipe, study)
+            with torch.device("meta") if "paper" in params.lineage(scale) else nullcontext():
+                _check_builds(f"runs.{name}", recipe, sets[recipe.data] == "sinograms")
 
 
-def _check_builds(where: str, recipe: Recipe, study: str) -> None:
+def _check_builds(where: str, recipe: Recipe, sinograms: bool) -> None:
     model, arguments = recipe.model, recipe.network
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -113,35 +117,72 @@ def _check_builds(where: str, recipe: Recipe, study: str) -> None:
     except (ArithmeticError, AssertionError, LookupError, RuntimeError, ValueError) as error:
         raise QuietscanError(f"{where}: cannot build {model} with {arguments}: {error}") from None
     told = ["sigma"] if recipe.sigma else ["dose"]
-    if study == "ps3t" and recipe.schedule.whole_images:
+    if sinograms and recipe.schedule.whole_images:
         told.append("projections")
     if (takes := getattr(network, "takes", None)) and takes not in told:
-        hint = ", which ps3t runs have without patch and augment" if takes == "projections" else ""
+        hint = ", which sinograms have without patch and augment" if takes == "projections" else ""
         raise QuietscanError(f"{where}: {model} needs each image's {takes}{hint}")
+
+
+def _check_names(p: Params) -> None:
+    filters = [(entry.study, entry.name) for entry in p.filters.values()]
+    _check_spelling([*p.scans, *p.sets, *p.photos, *p.filters, *p.runs, *p.tasks, *p.scales])
+    _check_spelling([*p.studies, *(name for _, name in filters)])
+    methods = Counter([*filters, *((run.study, name) for name, run in p.runs.items())])
+    for study, name in [method for method, count in methods.items() if count > 1]:
+        raise QuietscanError(f"{study} has two filters or runs called {name!r}: rename one")
+    for section, names, taken in (
+        ("scans", p.scans, {jobs.PHOTOS}),
+        ("scales", p.scales, {"published", "scans", "sets", "downloads"}),  # folders of data/
+        ("studies", p.studies, {*Scale.model_fields, *REPORT_FOLDERS}),
+    ):
+        for name in taken.intersection(names):
+            raise QuietscanError(f"{section}: the name {name!r} is taken; choose another")
+
+
+def _check_lists(p: Params) -> None:
+    folders = [file.parent.name for file in (PACKAGE / "studies").glob("*/study.py")]
+    for study in p.studies:
+        _require("studies", study, folders)
+    for study in p.sinograms:
+        _require("sinograms", study, p.studies)
+    for name, pairs in p.sets.items():
+        _require(f"sets.{name}.study", pairs.study, p.studies)
+        _require(f"sets.{name}.cohort", pairs.cohort, p.scans)
+    for domain, photos in p.photos.items():
+        _require(f"photos.{domain}.study", photos.study, p.studies)
+        for name in photos.sets:
+            _require(f"photos.{domain}.sets", name, PHOTOS)
+    for name, task in p.tasks.items():
+        _require(f"tasks.{name}.study", task.study, p.studies)
+    for name in p.datasets:
+        _require("datasets", name, PHOTOS)
+    for name in p.papers_data:
+        _require("papers_data", name, CATALOGUE)
+    for name, run in p.runs.items():
+        _check_method(p, f"runs.{name}", run)
+    for name, entry in p.filters.items():
+        _check_method(p, f"filters.{name}", entry)
 
 
 def _check(p: Params) -> None:
     _require("scale", p.scale, p.scales)
-    _check_spelling([*p.scans, *p.sets])
-    for name, pairs in p.sets.items():
-        _require(f"sets.{name}.cohort", pairs.cohort, p.scans)
-    for name in p.datasets:
-        _require("datasets", name, PHOTOS)
+    _check_names(p)
+    _check_lists(p)
     for section, folders in (("scans", p.scans), ("datasets", p.datasets)):
         for name, folder in folders.items():
             refuse_linked_folders(f"{section}.{name}", Path(folder))
-    for name in p.papers_data:
-        _require("papers_data", name, CATALOGUE)
-    for domain, members in p.ossmdnet.photos.items():
-        for name in members:
-            _require(f"ossmdnet.photos.{domain}", name, PHOTOS)
-    data: list[list[str]] = [list(p.sets), ["all"], list(p.ossmdnet.photos)]
-    for study, sets in zip(studies.STUDIES, data, strict=True):
-        _check_listing(study, p.listing(study), sets)
-    for scale in p.scales:
-        _check_data(p, scale)
-        for study in studies.STUDIES:
-            _check_networks(p, scale, study)
+    for scale, tree in p.scales.items():
+        at = f"scales.{scale}"
+        for key in tree.keys() & StudyScale.model_fields.keys():
+            raise QuietscanError(f"{at}.{key}: belongs in a study's section, {at}.<study>.{key}")
+        for key in tree:
+            _require(at, key, [*Scale.model_fields, *p.studies])
+        shared = {key: value for key, value in tree.items() if key not in p.studies}
+        _check_data(p, checked(Scale, shared, at), at)
+        # A new study needs a section only in the scales that it is run at.
+        for study in p.studies if scale == p.scale else [s for s in p.studies if s in tree]:
+            _check_study(p, scale, study)
 
 
 def validate() -> None:

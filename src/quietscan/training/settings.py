@@ -12,29 +12,6 @@ Beta = Annotated[float, Field(ge=0, lt=1)]
 LENGTH_KEYS = ("schedule.steps", "schedule.epochs")  # of an identity
 
 
-class Run(Settings):
-    """An entry of `runs`. `network` and `objective` set it apart from the scale's model.
-
-    `sigma` is the deviation of the noise on photographs, in grey levels.
-    """
-
-    model: str
-    data: str
-    budget: str
-    score: str
-    sigma: PositiveFloat | None = None
-    network: dict[str, Any] = Field(default={})
-    objective: dict[str, Any] = Field(default={})
-
-
-class ModelSettings(Settings):
-    """Arguments of the network and of its objective, and departures from the scale's schedule."""
-
-    network: dict[str, Any] = Field(default={})
-    objective: dict[str, Any] = Field(default={})
-    training: dict[str, Any] = Field(default={})
-
-
 class Schedule(Settings):
     """Without `patch`, whole images. `halve_every` (epochs) takes the place of `decay`.
 

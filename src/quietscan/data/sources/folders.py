@@ -2,24 +2,11 @@
 
 from pathlib import Path
 
-from quietscan.data.layout import Layout
-from quietscan.data.own import archives_in, given_path, leaves
+from quietscan.data.own import archives_in, leaves
 from quietscan.data.sources.catalogue import CATALOGUE
 from quietscan.data.sources.parts import DOWNLOADS, is_whole, pending
-from quietscan.data.sources.settings import Source, source
+from quietscan.data.sources.settings import Source
 from quietscan.errors import QuietscanError
-
-__all__ = ["Source", "given", "is_own", "locate", "opened", "source", "unpacked"]
-
-
-def given(name: str) -> Path | None:
-    """The folder or archive that the user gave in the set's place."""
-    cohort = CATALOGUE[name].cohort
-    return given_path("scans", cohort) if cohort else given_path("datasets", name)
-
-
-def is_own(layout: Layout, name: str) -> bool:
-    return given(name) is not None
 
 
 def unpacked(key: str) -> tuple[Path, Path]:
@@ -44,14 +31,14 @@ def opened(key: str, path: Path) -> Path:
     return folder
 
 
-def locate(layout: Layout, name: str) -> Path | None:
+def folder_of(name: str, given: Path | None, source: Source | None) -> Path | None:
     """The unpacked set. None if the scale does not use it, or if it is gated and absent."""
     entry = CATALOGUE[name]
-    if own := given(name):
-        folder = opened(entry.cohort or name, own)
-    elif (settings := source(layout, name)) and entry.route != "gated":
+    if given:
+        folder = opened(entry.cohort or name, given)
+    elif source and entry.route != "gated":
         folder = DOWNLOADS / name
-        if missing := pending(name, settings):
+        if missing := pending(name, source):
             raise _not_fetched(missing[0].folder, entry.cohort or name)
     else:
         return None

@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from quietscan.arguments import Settings
-from quietscan.data.layout import Layout
-from quietscan.pipeline import params
 
 Checksum = Annotated[str, Field(pattern=r"^(sha256:[0-9a-f]{64}|md5:[0-9a-f]{32})$")]
 
@@ -22,8 +20,3 @@ class Source(Settings):
     patients: PositiveInt | None = None
     projections: NonNegativeInt = 0
     reconstruction: Literal["3mm B30", "3mm D45", "1mm B30", "1mm D45"] = "3mm B30"
-
-
-def source(layout: Layout, name: str) -> Source | None:
-    """None if the scale does not use the set."""
-    return params.read(f"scales.{layout.scale}.sources", dict[str, Source], {}).get(name)

@@ -15,8 +15,7 @@ from quietscan.models.weights import load_model
 from quietscan.ops.compute import computing
 from quietscan.pipeline import params, studies
 from quietscan.pipeline.audit.runs import read_records
-from quietscan.pipeline.recipes import read_hardware
-from quietscan.training.settings import Run
+from quietscan.pipeline.recipes import Run, read_hardware
 
 TOLERANCE = 1e-4  # relative: another processor rounds a forward pass differently
 

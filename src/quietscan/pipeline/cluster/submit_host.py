@@ -8,10 +8,10 @@ from collections import defaultdict
 from pathlib import Path
 
 from quietscan.errors import QuietscanError
-from quietscan.pipeline.cluster.dvc_internals import Ledger
 from quietscan.pipeline.cluster.messages import JOBS_LOCK, STATE, Receipt
 from quietscan.pipeline.cluster.plan import Plan
 from quietscan.pipeline.cluster.resources import Resources
+from quietscan.pipeline.dvc_internals import Ledger
 
 RUNS = STATE / "runs"
 

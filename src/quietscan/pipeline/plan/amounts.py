@@ -9,9 +9,9 @@ from quietscan.data.own import archives_in, files_in
 from quietscan.data.sources.catalogue import AAPM_SLICES, MB
 from quietscan.data.sources.folders import unpacked
 from quietscan.data.sources.parts import is_whole
-from quietscan.data.sources.provision import PHOTOGRAPHS, Need, wanted
 from quietscan.data.stack import SPLITS, Split
 from quietscan.pipeline import params
+from quietscan.pipeline.data_sets import PHOTOGRAPHS, Need, wanted
 from quietscan.pipeline.studies import FIRST
 
 CLINICAL_SIDE = 512

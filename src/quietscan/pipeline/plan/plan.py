@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from quietscan.arguments import require_known
 from quietscan.data.layout import Layout
-from quietscan.data.sources.provision import Need
 from quietscan.pipeline import params
+from quietscan.pipeline.data_sets import Need
 from quietscan.pipeline.plan import amounts
 from quietscan.pipeline.plan.disk import disks, faults, in_units
 from quietscan.pipeline.plan.runs import measurements, trainings

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from quietscan.data.layout import Layout
-from quietscan.data.sources.provision import PHOTOGRAPHS
 from quietscan.pipeline import params, studies
+from quietscan.pipeline.data_sets import PHOTOGRAPHS
 from quietscan.pipeline.plan import amounts
 from quietscan.pipeline.recipes import read_hardware, read_recipe
 from quietscan.training.settings import Recipe

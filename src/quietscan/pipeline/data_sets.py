@@ -10,6 +10,7 @@ from typing import Any
 
 from quietscan.data.layout import Layout
 from quietscan.data.own import (
+    DROPS,
     archives_in,
     files_in,
     given_path,
@@ -17,13 +18,14 @@ from quietscan.data.own import (
     require_private,
 )
 from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, PHOTOS, DataSet
+from quietscan.data.sources.folders import folder_of
 from quietscan.data.sources.parts import Part, parts, pending
-from quietscan.data.sources.settings import Source, source
+from quietscan.data.sources.settings import Source
 from quietscan.errors import QuietscanError
 from quietscan.files import digest
+from quietscan.pipeline import jobs, params
 
 log = logging.getLogger(__name__)
-PHOTOGRAPHS = "ossmdnet"
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,32 @@ class Need:
         return pending(self.name, self.source) if self.name and self.source and self.parts else []
 
 
+def source(layout: Layout, name: str) -> Source | None:
+    """None if the scale does not use the set."""
+    return params.read(f"scales.{layout.scale}.sources", dict[str, Source], {}).get(name)
+
+
+def _given(section: str, name: str) -> Path | None:
+    return given_path(section, name, params.read(f"{section}.{name}", Path, DROPS[section] / name))
+
+
+def given(name: str) -> Path | None:
+    """The folder or archive that the user gave in the published set's place."""
+    cohort = CATALOGUE[name].cohort
+    return _given("scans", cohort) if cohort else _given("datasets", name)
+
+
+def locate(layout: Layout, name: str) -> Path | None:
+    return folder_of(name, given(name), source(layout, name))
+
+
 def wanted(layout: Layout, target: str) -> list[Need]:
-    """`target` is a cohort, or the study of photographs."""
-    if target == PHOTOGRAPHS:
-        return [
-            Need("datasets", n, n, source(layout, n), given_path("datasets", n)) for n in PHOTOS
-        ]
+    """`target` is a cohort, or `photos`."""
+    if target == jobs.PHOTOS:
+        return [Need("datasets", n, n, source(layout, n), _given("datasets", n)) for n in PHOTOS]
     name = OF_COHORT.get(target)
     settings = source(layout, name) if name else None
-    return [Need("scans", target, name, settings, given_path("scans", target))]
+    return [Need("scans", target, name, settings, _given("scans", target))]
 
 
 def _fingerprint(path: Path) -> str:

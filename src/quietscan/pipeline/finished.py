@@ -1,0 +1,88 @@
+"""Finished trainings and evaluations, kept by all that decides their numbers.
+
+DVC deletes a stage's outputs before it runs the stage, and knows only whole stages. With these
+copies a new seed trains alone, runs with one recipe train once, and an undone edit costs nothing.
+"""
+
+import fcntl
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from quietscan.pipeline.experiments import home
+from quietscan.pipeline.jobs import Job
+from quietscan.pipeline.lock import Lock
+
+FOLDER = Path(".work", "finished")
+MADE_BY = "made-by.txt"
+
+
+def key_of(identity: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        shutil.copytree(source, target, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    else:
+        shutil.copyfile(source, target)
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The `paths`, all of different names, that `stage` writes for one `key`."""
+
+    stage: str
+    key: str
+    paths: list[Path]
+
+    @property
+    def folder(self) -> Path:
+        return home() / FOLDER / self.key
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        with self.folder.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def _forced(self, job: Job) -> bool:
+        """DVC runs a stage that is up to date only when the user asks for it."""
+        if (self.folder / MADE_BY).read_text() != self.stage:
+            return False
+        lock = Lock()
+        return lock.has_job(self.stage, job.content) and lock.has_inputs(self.stage)
+
+    @contextmanager
+    def making(self, job: Job) -> Iterator[bool]:
+        """Put the paths in place and yield False, or yield True and keep what the caller writes."""
+        with self._alone():
+            if self.folder.exists() and not self._forced(job):
+                for path in self.paths:
+                    _copy(self.folder / path.name, path)
+                yield False
+            else:
+                yield True
+                self._keep()
+
+    def adopt(self) -> None:
+        """Keep paths that were made elsewhere, such as those that `dvc pull` brought."""
+        if not self.folder.exists() and all(path.exists() for path in self.paths):
+            with self._alone():
+                self._keep()
+
+    def _keep(self) -> None:
+        partial = self.folder.with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        for path in self.paths:
+            _copy(path, partial / path.name)
+        (partial / MADE_BY).write_text(self.stage)
+        shutil.rmtree(self.folder, ignore_errors=True)
+        partial.rename(self.folder)

@@ -1,0 +1,77 @@
+"""The files of each seed's training, and the code that each run was made with."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from quietscan.data.layout import Layout
+from quietscan.files import digest, write_json
+from quietscan.pipeline import params
+from quietscan.pipeline.experiments import home
+from quietscan.pipeline.finished import Finished
+from quietscan.pipeline.jobs import Job
+from quietscan.pipeline.recipes import read_recipe, read_run
+
+SEED_FACTS, RUN_FACTS = "seed.json", "training.json"
+
+
+def finished_seed(run: str, folder: Path, key: str) -> Finished:
+    names = ("weights.safetensors", "curve.csv", SEED_FACTS)
+    return Finished(f"train@{run}", key, [folder / name for name in names])
+
+
+def adopt_trainings(layout: Layout) -> None:
+    for run in params.read("runs", dict):
+        for file in layout.of(read_run(run).study).run(run).rglob(SEED_FACTS):
+            facts, weights = json.loads(file.read_bytes()), file.with_name("weights.safetensors")
+            finished = finished_seed(run, file.parent, facts["key"])
+            if (
+                not finished.folder.exists()
+                and weights.exists()
+                and digest(weights) == facts["weights"]
+            ):
+                finished.adopt()
+
+
+def checkpoint_file(layout: Layout, run: str, repeat: int, key: str) -> Path:
+    """An experiment's copy is deleted when it stops, and several may train one run at once."""
+    return home() / layout.checkpoint(run if home() == Path() else f"{run}@{key}", repeat)
+
+
+def run_facts(layout: Layout, run: str, seeds: list[int]) -> dict[str, Any]:
+    """The first seed's machine and commit, and under `seeds` what is each seed's own."""
+    each = [json.loads((layout.run(run, n) / SEED_FACTS).read_bytes()) for n in range(len(seeds))]
+    shared = {k: v for k, v in each[0].items() if k not in ("key", "weights", "seconds", "curve")}
+    own = [{k: v for k, v in facts.items() if shared.get(k, ...) != v} for facts in each]
+    return shared | {"seeds": dict(zip(map(str, seeds), own, strict=True))}
+
+
+def _started_file(layout: Layout, run: str) -> Path:
+    return layout.checkpoint(run).with_suffix(".json")
+
+
+def note_start(layout: Layout, run: str, job: Job) -> None:
+    """Remember the job of a training that is not finished, or whose outputs DVC has deleted."""
+    write_json(_started_file(layout, run), vars(job))
+
+
+def last_job(layout: Layout, run: str) -> Job | None:
+    """The job that the run was trained with, or else started with."""
+    if (file := layout.run(run) / RUN_FACTS).exists():
+        facts = json.loads(file.read_bytes())
+        return Job(facts["job"], facts["code"]) if "job" in facts else None
+    started = _started_file(layout, run)
+    return Job(**json.loads(started.read_bytes())) if started.exists() else None
+
+
+def same_trainings(scale: str) -> dict[str, str]:
+    """For each run whose recipe an earlier run has too, that run."""
+    first: dict[str, str] = {}
+    found = {}
+    for run in params.read("runs", dict):
+        recipe = json.dumps(
+            [read_run(run).study, read_recipe(run, scale).identity()], sort_keys=True
+        )
+        if first.setdefault(recipe, run) != run:
+            found[run] = first[recipe]
+    return found
