@@ -1,29 +1,25 @@
 # make quick | repro | test. Each sets up .venv first.
-# SCALE=smoke|demo|paper and SCANS=/your/folder are written to params.yaml.
+# SCALE=smoke|demo|paper (or your own) and SCANS=/your/folder are written to params.yaml.
 # STUDY=denomamba|ps3t|ossmdnet limits `make repro` to one study.
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export SCALE SCANS
 BIN := .venv/bin
 
-TARGETS_denomamba := tables figures diagrams provenance@denomamba
-TARGETS_ps3t := tables-ps3t figures-ps3t diagrams-ps3t
-TARGETS_ossmdnet := tables-ossmdnet figures-ossmdnet diagrams-ossmdnet
 # Without git, as in a downloaded ZIP, a copy of the results stands for the commit.
 COMMITTED := $(if $(wildcard .git),HEAD,.work/shipped)
 
 .PHONY: quick repro test test-slow lint setup ready
 
 quick: ready
-	$(BIN)/python -m dvc repro tables@1 figures@3
+	$(BIN)/python -m dvc repro quick
+	$(BIN)/python stages/render.py denomamba table1 figure3
 
+# One failed stage leaves the others to finish, and the status says that something is missing.
 repro: ready
-	$(if $(STUDY),$(if $(TARGETS_$(STUDY)),,$(error STUDY can be denomamba, ps3t or ossmdnet)))
-	@# A first full run remakes every entry of the lock, and DVC is minutes faster on a short one.
-	@test -n "$(STUDY)" || test -e data/valid.json || test ! -e dvc.lock || { mkdir -p .work && mv dvc.lock .work/shipped.lock; }
-	$(BIN)/python -m dvc repro $(TARGETS_$(STUDY))
-	@$(BIN)/python -m quietscan reproduced $(COMMITTED) --study "$(STUDY)" || true
-	$(if $(STUDY),@echo "The page and the claims follow all three studies: make repro renews them.")
+	$(BIN)/python -m dvc repro --keep-going $(addprefix render@,$(STUDY))
+	@$(BIN)/python -m quietscan reproduced $(COMMITTED) --study "$(STUDY)"
+	$(if $(STUDY),@echo "The page and the claims follow all studies: make repro renews them.")
 
 test: setup
 	$(BIN)/python -m pytest -q

@@ -11,21 +11,21 @@ if " " in sys.executable:
     sys.executable = os.path.relpath(sys.executable)
 
 if workflow.is_main_process:
-    from quietscan.pipeline.cluster.submit_host import Clerk
+    from quietscan.pipeline.cluster.submit_host import SubmitHost
 
     try:
-        clerk = Clerk()
+        host = SubmitHost()
     except QuietscanError as error:
         sys.exit(f"error: {error}")
-    plan = clerk.plan
+    plan = host.plan
 
     onstart:
-        clerk.open()
+        host.open()
 
     onerror:
-        clerk.record_finished()
+        host.record_finished()
 
-    for target, markers in clerk.targets().items():
+    for target, markers in host.targets().items():
 
         rule:
             name: target
@@ -33,20 +33,20 @@ if workflow.is_main_process:
 
     rule:
         name: "dvc.check"
-        input: lambda wildcards: list(map(plan.recorded, clerk.steps[wildcards.stage].after))
-        output: plan.ticket("{stage}")
+        input: lambda wildcards: list(map(plan.recorded, host.steps[wildcards.stage].after))
+        output: plan.order("{stage}")
         message: "Checking {wildcards.stage}"
         localrule: True
         priority: 1
         retries: 0
         threads: 0
         run:
-            if not clerk.check(wildcards.stage, on_cluster=workflow.non_local_exec):
+            if not host.check(wildcards.stage, on_cluster=workflow.non_local_exec):
                 workflow.localrules(f"job.{wildcards.stage}")  # not worth a place in the queue
 
     rule:
         name: "dvc.record"
-        input: plan.receipt("{stage}")
+        input: plan.outcome("{stage}")
         output: touch(plan.recorded("{stage}"))
         message: "Recording {wildcards.stage}"
         localrule: True
@@ -54,7 +54,7 @@ if workflow.is_main_process:
         retries: 0
         threads: 0
         run:
-            clerk.record(wildcards.stage)
+            host.record(wildcards.stage)
 
 else:
     plan = Plan.published()
@@ -63,8 +63,8 @@ for stage, request in plan.requests.items():
 
     rule:
         name: f"job.{stage}"
-        input: plan.ticket(stage)
-        output: plan.receipt(stage)
+        input: plan.order(stage)
+        output: plan.outcome(stage)
         params: python=sys.executable
         threads: request.threads
         localrule: request.local

@@ -1,6 +1,6 @@
 # What the first attempt of a job asks for, by scale. A stage takes the row with its own name
-# (train@iddpm-25), else that of its group (train-ps3t), else that of its kind (train), else
-# the default.
+# (train@iddpm-25), else that of its kind (train), else the default. A scale that extends another
+# has that one's rows too.
 #
 # Threads are the scale's `threads` in params.yaml, which is what the stages use; `threads` here
 # is for those that use fewer. A job gets one GPU if its stage has `meta: {gpu: true}` in dvc.yaml
@@ -18,7 +18,7 @@ demo:
   evaluate: {memory_gb: 4, minutes: 15}
   filter: {memory_gb: 4, minutes: 15}
   project: {memory_gb: 4, minutes: 15}
-  quality: {memory_gb: 4, minutes: 15}
+  task: {memory_gb: 4, minutes: 15}
 
 paper:
   default: {memory_gb: 8, minutes: 30, threads: 1}
@@ -29,8 +29,8 @@ paper:
   filter: {memory_gb: 16, minutes: 240}
   project: {memory_gb: 32, minutes: 480}
   photos: {memory_gb: 16, minutes: 240, threads: 1}
-  quality: {memory_gb: 16, minutes: 720}
+  task@quality: {memory_gb: 16, minutes: 720}
   # 1,000 sampling steps for each image
   evaluate@iddpm-25: {memory_gb: 16, minutes: 1440}
   evaluate@iddpm-10: {memory_gb: 16, minutes: 1440}
-  evaluate-ps3t@sadiff: {memory_gb: 16, minutes: 1440}
+  evaluate@sadiff: {memory_gb: 16, minutes: 1440}

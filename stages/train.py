@@ -33,7 +33,10 @@ def main(run: str) -> None:
             identity = inputs | recipe.identity()
             key = key_of(identity)
             checkpoint = Checkpoint(trainings.checkpoint_file(layout, run, repeat, key), identity)
-            with trainings.finished_seed(run, folder, key).making(job) as needed:
+            finished = trainings.finished_seed(run, folder, key)
+            if finished.discard_if_forced(job):
+                checkpoint.path.unlink(missing_ok=True)
+            with finished.making() as needed:
                 if not needed:
                     log.warning("%s, seed %d: this recipe is trained already", run, seed)
                     continue
@@ -47,7 +50,7 @@ def main(run: str) -> None:
                 facts |= {"weights": digest(layout.weights(run, repeat))}
                 write_json(folder / trainings.SEED_FACTS, environment() | compute.facts() | facts)
             if not recipe.schedule.extendable:
-                checkpoint.path.unlink()
+                checkpoint.path.unlink(missing_ok=True)
     about = {"parameters": first.model_dump(), "images": len(train), "data": data}
     about |= {"manifests": {name: digest(folder / MANIFEST) for name, folder in sets.items()}}
     about |= {"job": job.params, "code": job.code}

@@ -28,7 +28,7 @@ def finish_without_snakemake(toy):
     run.kill()
     run.wait()
     release(toy)
-    wait_for(lambda: list(toy.root.glob(".work/cluster/runs/*/train@a-1.receipt")))
+    wait_for(lambda: list(toy.root.glob(".work/cluster/runs/*/train@a-1.outcome")))
     assert set(toy.lock) == UPSTREAM
     toy.ran()
 

@@ -1,4 +1,4 @@
-"""One ticket from the ledger, through the job, and back."""
+"""One order from DVC, through the job, and back."""
 
 import fcntl
 import sys
@@ -7,39 +7,37 @@ from pathlib import Path
 import pytest
 
 from quietscan.errors import QuietscanError
-from quietscan.files import digest, write_json
-from quietscan.pipeline.cluster import traced
-from quietscan.pipeline.cluster.messages import STATE, Receipt
-from quietscan.pipeline.dvc_internals import Ledger
+from quietscan.pipeline.cluster.messages import STATE, Outcome
+from quietscan.pipeline.dvc_internals import DvcProject
 from tests.cluster.toy import HOLD, edit, saves_on_sigterm, wait_for
 
-TICKET, RECEIPT = STATE / "ticket", STATE / "receipt"
-JOB = (sys.executable, "-m", "quietscan.pipeline.cluster.job", TICKET, RECEIPT)
+ORDER, OUTCOME = STATE / "order", STATE / "outcome"
+JOB = (sys.executable, "-m", "quietscan.pipeline.cluster.job", ORDER, OUTCOME)
 STAGE = "train@a-1"
 
 
 @pytest.fixture
-def ledger(inside):
-    """A ledger that has just issued the ticket for STAGE."""
+def project(inside):
+    """A project that has just issued the order for STAGE."""
     STATE.mkdir(parents=True)
     Path("data/smoke/train").mkdir(parents=True)
     Path("data/smoke/train/x").write_text("x")
     Path(".dvcignore").write_text("__pycache__\n")
     Path("data/smoke/train/__pycache__").touch()
-    ledger = Ledger()
-    ledger.check(STAGE, setup="export GREETING=hello").save(TICKET)
-    return ledger
+    project = DvcProject()
+    project.check(STAGE, setup="export GREETING=hello").save(ORDER)
+    return project
 
 
-def test_a_job_needs_neither_dvc_nor_its_lock(ledger, toy):
+def test_a_job_needs_neither_dvc_nor_its_lock(project, toy):
     toy.hook(STAGE, 'test "$GREETING" = hello')
     with Path(".dvc/tmp/lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert toy.run(JOB[0], "-X", "importtime", *JOB[1:]) == [STAGE]
     assert "quietscan.pipeline.cluster.messages" in toy.log
     assert "dvc" not in toy.log
-    ledger.record(Receipt.load(RECEIPT))
-    assert Ledger().check(STAGE, setup="") is None
+    project.record(Outcome.load(OUTCOME))
+    assert DvcProject().check(STAGE, setup="") is None
 
 
 @pytest.mark.parametrize(
@@ -53,41 +51,41 @@ def test_a_job_needs_neither_dvc_nor_its_lock(ledger, toy):
         ("sed -i 's/scale: smoke/scale: demo/' params.yaml", "params.yaml:scale changed"),
     ],
 )
-def test_a_job_that_went_wrong_leaves_no_receipt(ledger, toy, hook, message):
+def test_a_job_that_went_wrong_leaves_no_outcome(project, toy, hook, message):
     toy.hook(STAGE, hook)
     toy.run(*JOB, succeeds=False)
     assert message in toy.log
-    assert not RECEIPT.exists()
+    assert not OUTCOME.exists()
 
 
-def test_edits_that_do_not_concern_the_stage_do_no_harm(ledger, toy):
+def test_edits_that_do_not_concern_the_stage_do_no_harm(project, toy):
     toy.hook(STAGE, "sed -i 's/rate: 2/rate: 5/' params.yaml; rm data/smoke/train/__pycache__")
     toy.run(*JOB)
-    ledger.record(Receipt.load(RECEIPT))
+    project.record(Outcome.load(OUTCOME))
     assert set(toy.lock) == {STAGE}
 
 
-def test_a_file_added_to_a_dependency_is_found_when_recording(ledger, toy):
+def test_a_file_added_to_a_dependency_is_found_when_recording(project, toy):
     toy.hook(STAGE, "touch data/smoke/train/new")
     toy.run(*JOB)
     with pytest.raises(QuietscanError, match="not recorded"):
-        ledger.record(Receipt.load(RECEIPT))
+        project.record(Outcome.load(OUTCOME))
     assert toy.lock == {}
 
 
-def test_a_job_does_not_start_on_inputs_edited_while_it_was_queued(ledger, toy):
+def test_a_job_does_not_start_on_inputs_edited_while_it_was_queued(project, toy):
     edit(Path("params.yaml"), "rate: 1", "rate: 5")
     assert toy.run(*JOB, succeeds=False) == []
 
 
-def test_a_job_does_not_start_once_its_ticket_is_withdrawn(ledger, toy):
-    TICKET.unlink()
+def test_a_job_does_not_start_once_its_order_is_withdrawn(project, toy):
+    ORDER.unlink()
     assert toy.run(*JOB, succeeds=False) == []
     assert "withdrawn" in toy.log
 
 
 @pytest.mark.parametrize("cause", ["signal", "edit"])
-def test_a_job_that_must_stop_passes_sigterm_on_and_waits(ledger, toy, cause):
+def test_a_job_that_must_stop_passes_sigterm_on_and_waits(project, toy, cause):
     toy.hook(STAGE, saves_on_sigterm(seconds=0.3))
     job = toy.start(*JOB)
     wait_for((toy.folder / "held").exists)
@@ -97,10 +95,10 @@ def test_a_job_that_must_stop_passes_sigterm_on_and_waits(ledger, toy, cause):
         edit(Path("params.yaml"), "rate: 1", "rate: 5")
     assert job.wait(120) == 1
     assert (toy.folder / "saved").exists()
-    assert not RECEIPT.exists()
+    assert not OUTCOME.exists()
 
 
-def test_a_retry_waits_until_the_stage_of_a_killed_job_has_ended(ledger, toy):
+def test_a_retry_waits_until_the_stage_of_a_killed_job_has_ended(project, toy):
     toy.hook(STAGE, f"{HOLD}; sleep 1; echo first >> ../order; exit 1")
     first = toy.start(*JOB)
     wait_for((toy.folder / "held").exists)
@@ -110,19 +108,3 @@ def test_a_retry_waits_until_the_stage_of_a_killed_job_has_ended(ledger, toy):
     (toy.folder / "go").touch()
     toy.run(*JOB)
     assert (toy.folder / "order").read_text() == "first\nsecond\n"
-
-
-def test_modules_in_a_list_from_trace_count_as_inputs(ledger, toy, monkeypatch):
-    monkeypatch.setattr(traced, "SOURCE", toy.root)
-    module = Path("quietscan/model.py")
-    module.parent.mkdir()
-    module.write_text("width = 8")
-    write_json(Path("data/smoke/code/a.json"), {str(module): digest(module), "other": "0"})
-    edit(Path("dvc.yaml"), "'${key}.code', ", "data/smoke/code/a.json, ")
-    ledger.check(STAGE, setup="").save(TICKET)
-
-    module.write_text("width = 16")
-    assert toy.run(*JOB, succeeds=False) == []
-    assert "quietscan/model.py changed after its job was submitted" in toy.log
-    with pytest.raises(QuietscanError, match="changed after `trace` ran"):
-        ledger.check(STAGE, setup="")

@@ -25,22 +25,22 @@ def test_any_sequence_of_entries_gives_dvcs_text(updates):
     with tempfile.TemporaryDirectory() as folder:
         lockfile = Path(folder, "dvc.lock")
         for name, entry in updates:
-            write_entry(lockfile, name, entry)
+            write_entry(lockfile, name, entry, dumps_yaml)
         stages = {name: deepcopy(entry) for name, entry in updates}
         assert lockfile.read_text("utf-8") == dumps_yaml({"schema": "2.0", "stages": stages})
 
 
 def test_shared_values_get_no_anchors(tmp_path):
     shared = {"width": 8}
-    write_entry(tmp_path / "dvc.lock", "a", {"params": {"x": shared, "y": shared}})
+    write_entry(tmp_path / "dvc.lock", "a", {"params": {"x": shared, "y": shared}}, dumps_yaml)
     assert "&" not in (tmp_path / "dvc.lock").read_text()
     assert load_yaml(tmp_path / "dvc.lock")["stages"]["a"] == {"params": {"x": shared, "y": shared}}
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     lockfile = tmp_path / "dvc.lock"
-    write_entry(lockfile, "a", {"cmd": "old"})
+    write_entry(lockfile, "a", {"cmd": "old"}, dumps_yaml)
     (tmp_path / ".dvc.lock.partial").symlink_to("/dev/full")
     with pytest.raises(OSError, match="No space left"):
-        write_entry(lockfile, "a", {"cmd": "new"})
+        write_entry(lockfile, "a", {"cmd": "new"}, dumps_yaml)
     assert load_yaml(lockfile)["stages"] == {"a": {"cmd": "old"}}

@@ -30,13 +30,26 @@ def check() -> None:
 
 @app.command()
 def use(
-    scale: Annotated[str, typer.Option(help="smoke, demo or paper.")] = "",
+    scale: Annotated[str, typer.Option(help="smoke, demo, paper or one of your own.")] = "",
     scans: Annotated[str, typer.Option(help="A folder or archive of your own CT scans.")] = "",
 ) -> None:
     """Set the scale or the main cohort's scans in params.yaml."""
     from quietscan.pipeline.edit_params import choose
 
     choose(scale, scans)
+
+
+@app.command()
+def keep(
+    reason: Annotated[
+        str, typer.Option(help="Why the edits change no number; for provenance.")
+    ] = "",
+    runs: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
+) -> None:
+    """Keep finished and interrupted runs through edits to the code that you know are harmless."""
+    from quietscan.pipeline.keeping import keep
+
+    print(keep(runs or [], reason))
 
 
 @app.command()

@@ -6,8 +6,8 @@ import typer
 
 
 def plan(
-    scale: Annotated[str, typer.Option(help="smoke, demo or paper; else params.yaml's.")] = "",
-    study: Annotated[str, typer.Option(help="denomamba, ps3t or ossmdnet; else all.")] = "",
+    scale: Annotated[str, typer.Option(help="One of the scales; else params.yaml's.")] = "",
+    study: Annotated[str, typer.Option(help="One of the studies; else all.")] = "",
     measure: Annotated[
         bool, typer.Option("--measure", help="First time a few steps of each training here.")
     ] = False,

@@ -1,6 +1,7 @@
-"""DVC's side of a Snakemake run: `dvc repro`, cut in two around a stage's command.
+"""All that needs DVC's private interface, which is why pyproject.toml caps DVC's version.
 
-Only the submit host uses this. It holds DVC's lock for one question or one record at a time.
+Mostly this is DVC's side of a Snakemake run: `dvc repro`, cut in two around a stage's command. Only
+the submit host uses that, and it holds DVC's lock for one question or one record at a time.
 """
 
 import hashlib
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from dvc.config import Config
 from dvc.dvcfile import LOCK_FILE, PROJECT_FILE, ProjectFile
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
@@ -19,15 +21,14 @@ from dvc.stage import PipelineStage
 from dvc.stage.cache import RunCacheNotFoundError
 from dvc.stage.serialize import to_single_stage_lockfile
 from dvc.stage.utils import split_params_deps
+from dvc.utils.serialize import dumps_yaml
 
 from quietscan.errors import QuietscanError
-from quietscan.files import digest
 from quietscan.pipeline import params
 from quietscan.pipeline.cluster.lockfile import write_entry
-from quietscan.pipeline.cluster.messages import Inputs, Receipt, Ticket
+from quietscan.pipeline.cluster.messages import Inputs, Order, Outcome
 from quietscan.pipeline.cluster.plan import Step
 from quietscan.pipeline.cluster.stamps import stamp, stamp_trees
-from quietscan.pipeline.cluster.traced import traced_modules
 
 # Snakemake sets these for its jobs and DVC does not. Sums depend on them in their last bits.
 THREAD_VARIABLES = (
@@ -40,7 +41,12 @@ THREAD_VARIABLES = (
 )
 
 
-class Ledger:
+def cache_folder() -> Path:
+    configured = Config(".dvc" if Path(".dvc").is_dir() else None).get("cache", {}).get("dir")
+    return Path(configured or ".dvc/cache")
+
+
+class DvcProject:
     """The DVC project in the working directory. Its methods may be called from any thread."""
 
     def __init__(self) -> None:
@@ -66,8 +72,8 @@ class Ledger:
                 )
             return list(steps.values())
 
-    def check(self, name: str, setup: str) -> Ticket | None:
-        """A ticket for the stage, or None if it is up to date or came out of the run cache."""
+    def check(self, name: str, setup: str) -> Order | None:
+        """An order for the stage, or None if it is up to date or came out of the run cache."""
         with self._turn():
             stage = self._stage(name)
             if not stage.changed():
@@ -76,19 +82,19 @@ class Ledger:
             try:
                 self._repo.stage_cache.restore(stage)
             except RunCacheNotFoundError:
-                return self._ticket(stage, setup)
+                return self._order(stage, setup)
             stage.save_deps()
             self._commit(stage)
             return None
 
-    def record(self, receipt: Receipt) -> None:
+    def record(self, outcome: Outcome) -> None:
         """Put a finished job into the cache, the run cache and the lock file."""
         with self._turn():
-            stage = self._stage(receipt.stage)
+            stage = self._stage(outcome.stage)
             stage.save_deps()
-            if _key(stage) != receipt.key:
+            if _key(stage) != outcome.key:
                 problem = "its command, parameters or dependencies changed after it was submitted"
-            elif stamp_trees(_outputs(stage)) != receipt.outputs:
+            elif stamp_trees(_outputs(stage)) != outcome.outputs:
                 problem = "its outputs changed after its job ended"
             else:
                 return self._commit(stage)
@@ -114,24 +120,17 @@ class Ledger:
         """A new object every time: hashing a stage's inputs overwrites what dvc.lock said."""
         return self._file.stages[name]
 
-    def _ticket(self, stage: PipelineStage, setup: str) -> Ticket:
+    def _order(self, stage: PipelineStage, setup: str) -> Order:
         parameters, dependencies = split_params_deps(stage)
         # Values in `${...}`, such as the scale, shape the stage without being listed in it.
         keys = {file: list(used) for file, used in stage.tracked_vars.items()}
         for file in parameters:
             keys.setdefault(os.path.relpath(file.fs_path), []).extend(file.params or [""])
         files = {dep.def_path: self._files(dep.fs_path) for dep in dependencies}
-        modules = traced_modules(files)
-        inputs = Inputs(files | {os.path.relpath(file): [str(file)] for file in modules}, keys)
+        inputs = Inputs(files, keys)
         state = inputs.state()  # before the hashes, so that an edit in between is noticed
         stage.save_deps()
-        for file, traced in modules.items():
-            if digest(file) != traced:
-                raise QuietscanError(
-                    f"{stage.name} is not started: {os.path.relpath(file)} changed after `trace` "
-                    "ran; run Snakemake again"
-                )
-        return Ticket(
+        return Order(
             stage=stage.name,
             key=_key(stage),
             commands=stage.cmd if isinstance(stage.cmd, list) else stage.cmd.splitlines(),
@@ -158,7 +157,7 @@ class Ledger:
         if all(out.use_cache or out.is_metric or out.is_plot for out in stage.outs):
             self._repo.stage_cache.save(stage)
         stage.commit()
-        write_entry(Path(LOCK_FILE), stage.name, to_single_stage_lockfile(stage))
+        write_entry(Path(LOCK_FILE), stage.name, to_single_stage_lockfile(stage), dumps_yaml)
 
 
 def _outputs(stage: PipelineStage) -> list[str]:

@@ -53,18 +53,21 @@ class Finished:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
-    def _forced(self, job: Job) -> bool:
-        """DVC runs a stage that is up to date only when the user asks for it."""
-        if (self.folder / MADE_BY).read_text() != self.stage:
-            return False
-        lock = Lock()
-        return lock.has_job(self.stage, job.content) and lock.has_inputs(self.stage)
+    def discard_if_forced(self, job: Job) -> bool:
+        """DVC runs a stage that is up to date only when the user asks for it, with --force."""
+        with self._alone():
+            if not self.folder.exists() or (self.folder / MADE_BY).read_text() != self.stage:
+                return False
+            lock = Lock()
+            if forced := lock.has_job(self.stage, job.content) and lock.has_inputs(self.stage):
+                shutil.rmtree(self.folder)
+            return forced
 
     @contextmanager
-    def making(self, job: Job) -> Iterator[bool]:
+    def making(self) -> Iterator[bool]:
         """Put the paths in place and yield False, or yield True and keep what the caller writes."""
         with self._alone():
-            if self.folder.exists() and not self._forced(job):
+            if self.folder.exists():
                 for path in self.paths:
                     _copy(self.folder / path.name, path)
                 yield False
@@ -74,8 +77,8 @@ class Finished:
 
     def adopt(self) -> None:
         """Keep paths that were made elsewhere, such as those that `dvc pull` brought."""
-        if not self.folder.exists() and all(path.exists() for path in self.paths):
-            with self._alone():
+        with self._alone():
+            if not self.folder.exists() and all(path.exists() for path in self.paths):
                 self._keep()
 
     def _keep(self) -> None:
@@ -84,5 +87,4 @@ class Finished:
         for path in self.paths:
             _copy(path, partial / path.name)
         (partial / MADE_BY).write_text(self.stage)
-        shutil.rmtree(self.folder, ignore_errors=True)
         partial.rename(self.folder)

@@ -64,6 +64,12 @@ def last_job(layout: Layout, run: str) -> Job | None:
     return Job(**json.loads(started.read_bytes())) if started.exists() else None
 
 
+def changed_settings(was: Job, now: Job) -> list[str]:
+    """But for the seeds, each of which is a training of its own."""
+    keys = sorted({*was.params, *now.params} - {"seed", "seeds"})
+    return [key for key in keys if was.params.get(key) != now.params.get(key)]
+
+
 def same_trainings(scale: str) -> dict[str, str]:
     """For each run whose recipe an earlier run has too, that run."""
     first: dict[str, str] = {}

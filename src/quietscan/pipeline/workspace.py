@@ -1,6 +1,7 @@
 """Laying out a project folder from the installed package."""
 
 import shutil
+import subprocess
 import tempfile
 import tomllib
 from pathlib import Path
@@ -18,6 +19,20 @@ def parts() -> list[str]:
     return list(build["targets"]["wheel"]["force-include"])
 
 
+def _start_history(folder: Path) -> None:
+    """DVC's experiments and diffs need a git commit. The graph itself runs without git."""
+    if not shutil.which("git"):
+        # `make setup` turns this off once the folder is a git repository.
+        (folder / ".dvc" / "config.local").write_text("[core]\n    no_scm = true\n")
+        return
+    settings = ["user.name=Quietscan", "user.email=quietscan@localhost", "commit.gpgsign=false"]
+    git = ["git", "-C", str(folder), *(word for own in settings for word in ("-c", own))]
+    for words in (["init"], ["add", "--all"], ["commit", "--no-verify", "-m", "Start the project"]):
+        done = subprocess.run([*git, *words], capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise QuietscanError(f"git {words[0]} failed in the new project: {done.stderr.strip()}")
+
+
 def lay_out(folder: Path) -> None:
     """Make `folder` a project in which the graph runs. It appears whole or not at all."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -32,7 +47,6 @@ def lay_out(folder: Path) -> None:
                 shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"))
             else:
                 shutil.copyfile(source, target)
-        # `make setup` turns this off once the folder is a git repository.
-        Path(scratch, ".dvc", "config.local").write_text("[core]\n    no_scm = true\n")
+        _start_history(Path(scratch))
         for entry in list(Path(scratch).iterdir()):
             entry.rename(folder / entry.name)

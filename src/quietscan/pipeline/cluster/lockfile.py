@@ -5,18 +5,18 @@ graph, and a kill in that time leaves half a file.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
-
-from dvc.utils.serialize import dumps_yaml
 
 from quietscan.files import write_atomically
 
 EMPTY = "schema: '2.0'\nstages:\n"
 
 
-def write_entry(lockfile: Path, stage: str, entry: Mapping[str, Any]) -> None:
+def write_entry(
+    lockfile: Path, stage: str, entry: Mapping[str, Any], dumps_yaml: Callable[[Any], str]
+) -> None:
     """Put `entry` in the place of the stage's old one, or at the end; the rest stays as it is."""
     text = lockfile.read_text("utf-8") if lockfile.exists() else EMPTY
     block = dumps_yaml({"stages": {stage: _unshared(entry)}}).removeprefix("stages:\n")

@@ -43,7 +43,7 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Ticket(Stored):
+class Order(Stored):
     """The order to run one stage on given inputs."""
 
     stage: str
@@ -65,8 +65,8 @@ class Ticket(Stored):
 
 
 @dataclass(frozen=True)
-class Receipt(Stored):
-    """Proof that a ticket's commands succeeded, on inputs that nobody touched meanwhile."""
+class Outcome(Stored):
+    """Proof that an order's commands succeeded, on inputs that nobody touched meanwhile."""
 
     stage: str
     key: str

@@ -57,11 +57,11 @@ class Plan:
     folder: str
     requests: dict[str, Request]  # by stage
 
-    def ticket(self, stage: str) -> str:
-        return f"{self.folder}/{stage}.ticket"
+    def order(self, stage: str) -> str:
+        return f"{self.folder}/{stage}.order"
 
-    def receipt(self, stage: str) -> str:
-        return f"{self.folder}/{stage}.receipt"
+    def outcome(self, stage: str) -> str:
+        return f"{self.folder}/{stage}.outcome"
 
     def recorded(self, stage: str) -> str:
         return f"{self.folder}/{stage}.recorded"

@@ -41,12 +41,14 @@ class Resources:
         self._threads = params.read(f"scales.{scale}.threads", PositiveInt)
         self._on_cpu = params.read(f"scales.{scale}.device", str) == "cpu"
         self.site: Site = _read(SITE_FILE, Site)
-        self._needs = _read(NEEDS_FILE, dict[str, dict[str, Needs]]).get(scale, {})
+        tables, self._needs = _read(NEEDS_FILE, dict[str, dict[str, Needs]]), {}
+        for name in reversed(params.lineage(scale)):
+            self._needs |= tables.get(name, {})
         if "default" not in self._needs:
             raise QuietscanError(f"{NEEDS_FILE}: scale {scale!r} needs at least a `default` row")
 
     def request(self, step: Step) -> Request:
-        rows = (step.name, step.kind, step.kind.partition("-")[0], "default")
+        rows = (step.name, step.kind, "default")
         needs = next(self._needs[row] for row in rows if row in self._needs)
         other = _given(self.site.resources)
         if step.gpu and not self._on_cpu:

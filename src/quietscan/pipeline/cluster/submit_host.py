@@ -1,4 +1,4 @@
-"""The submit host's part of a Snakemake run: it issues tickets and records receipts."""
+"""The submit host's part of a Snakemake run: it issues orders and records outcomes."""
 
 import fcntl
 import shutil
@@ -8,24 +8,35 @@ from collections import defaultdict
 from pathlib import Path
 
 from quietscan.errors import QuietscanError
-from quietscan.pipeline.cluster.messages import JOBS_LOCK, STATE, Receipt
+from quietscan.pipeline import params
+from quietscan.pipeline.cluster.messages import JOBS_LOCK, STATE, Outcome
 from quietscan.pipeline.cluster.plan import Plan
 from quietscan.pipeline.cluster.resources import Resources
-from quietscan.pipeline.dvc_internals import Ledger
+from quietscan.pipeline.dvc_internals import DvcProject
+from quietscan.pipeline.trainings import same_trainings
 
 RUNS = STATE / "runs"
 
 
-class Clerk:
+class SubmitHost:
     """Making one only asks DVC what is stale, so a dry run changes nothing."""
 
     def __init__(self) -> None:
         resources = Resources()
         self._setup = resources.site.setup or ""
-        self._ledger = Ledger()
-        self.steps = {step.name: step for step in self._ledger.steps()}
+        self._dvc = DvcProject()
+        self.steps = {step.name: step for step in self._dvc.steps()}
+        self._order_same_trainings()
         requests = {name: resources.request(s) for name, s in self.steps.items() if s.pending}
         self.plan = Plan(str(RUNS / uuid.uuid4().hex[:12]), requests)
+
+    def _order_same_trainings(self) -> None:
+        """A run would hold its GPU idle while it waited for another with the same recipe."""
+        if "trace" not in self.steps:
+            return
+        for run, first in same_trainings(params.read("scale", str)).items():
+            if self.steps[f"train@{first}"].pending and self.steps[f"train@{run}"].pending:
+                self.steps[f"train@{run}"].after.append(f"train@{first}")
 
     def targets(self) -> dict[str, list[str]]:
         """For `all`, each stage and each `foreach` group, the files that say it is recorded."""
@@ -51,39 +62,39 @@ class Clerk:
                 _say("Waiting for the jobs of an earlier run, to keep their results.")
                 fcntl.flock(jobs, fcntl.LOCK_EX)
             self.record_finished()
-            # Without its ticket, an earlier run's job that is still queued ends as it starts.
+            # Without its order, an earlier run's job that is still queued ends as it starts.
             shutil.rmtree(RUNS, ignore_errors=True)
         self.plan.publish()
 
     def check(self, stage: str, on_cluster: bool) -> bool:
-        """Write the stage's ticket; False, and an empty ticket, if there is nothing to run."""
+        """Write the stage's order; False, and an empty order, if there is nothing to run."""
         setup = self._setup if on_cluster and not self.steps[stage].local else ""
-        path = Path(self.plan.ticket(stage))
-        if ticket := self._ledger.check(stage, setup):
-            ticket.save(path)
+        path = Path(self.plan.order(stage))
+        if order := self._dvc.check(stage, setup):
+            order.save(path)
         else:
             path.touch()
-        return ticket is not None
+        return order is not None
 
     def record(self, stage: str) -> None:
-        self._record(Path(self.plan.receipt(stage)))
+        self._record(Path(self.plan.outcome(stage)))
 
     def record_finished(self) -> None:
         """Record every job that ended while no Snakemake was there to see it."""
-        for receipt in sorted(RUNS.rglob("*.receipt")):
+        for outcome in sorted(RUNS.rglob("*.outcome")):
             try:
-                if self._record(receipt):
-                    _say(f"Recorded {receipt.stem}, whose job had finished.")
+                if self._record(outcome):
+                    _say(f"Recorded {outcome.stem}, whose job had finished.")
             except QuietscanError as error:
                 _say(str(error))
-        self._ledger.reload()
+        self._dvc.reload()
 
-    def _record(self, receipt: Path) -> bool:
-        """An empty receipt leaves nothing to record."""
-        if not receipt.stat().st_size:
+    def _record(self, outcome: Path) -> bool:
+        """An empty outcome leaves nothing to record."""
+        if not outcome.stat().st_size:
             return False
-        self._ledger.record(Receipt.load(receipt))
-        receipt.write_text("")
+        self._dvc.record(Outcome.load(outcome))
+        outcome.write_text("")
         return True
 
 

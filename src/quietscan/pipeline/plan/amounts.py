@@ -11,8 +11,8 @@ from quietscan.data.sources.folders import unpacked
 from quietscan.data.sources.parts import is_whole
 from quietscan.data.stack import SPLITS, Split
 from quietscan.pipeline import params
-from quietscan.pipeline.data_sets import PHOTOGRAPHS, Need, wanted
-from quietscan.pipeline.studies import FIRST
+from quietscan.pipeline.data_sets import Need, wanted
+from quietscan.pipeline.jobs import PHOTOS
 
 CLINICAL_SIDE = 512
 SLICE_BYTES = 2 * CLINICAL_SIDE**2
@@ -20,16 +20,20 @@ PHOTO_GROWTH = 2  # pixels against PNG files; of the JPEG sets only a sample is 
 ARCHIVE_GROWTH = 2
 
 
-def study_of(target: str) -> str:
-    """The study that a cohort, or the photographs, belong to."""
-    if target == PHOTOGRAPHS:
-        return target
-    return "ps3t" if target in params.read("ps3t.anatomies", dict) else FIRST
+def _anatomies(layout: Layout) -> list[str]:
+    """The cohorts that the study makes sinograms of."""
+    return list(params.read(f"sinograms.{layout.study}.anatomies", dict, {}))
+
+
+def targets_of(layout: Layout) -> list[str]:
+    """The study's cohorts, and `photos` if it uses photographs."""
+    cohorts = [entry["cohort"] for entry in params.entries("sets", layout.study).values()]
+    photos = [PHOTOS] if params.entries("photos", layout.study) else []
+    return list(dict.fromkeys([*cohorts, *_anatomies(layout), *photos]))
 
 
 def needs_of(layout: Layout) -> list[Need]:
-    targets = (t for t in (*params.read("scans", dict), PHOTOGRAPHS) if study_of(t) == layout.study)
-    return [need for target in targets for need in wanted(layout, target)]
+    return [need for target in targets_of(layout) for need in wanted(layout, target)]
 
 
 def size_of(path: Path) -> int:
@@ -93,22 +97,22 @@ def side(layout: Layout, need: Need) -> int:
 
 
 def sinograms(layout: Layout) -> dict[str, int]:
-    given = params.read(f"scales.{layout.scale}.ps3t.sinograms", dict)
+    given = params.read(f"scales.{layout.scale}.{layout.study}.sinograms", dict)
     return {key: int(given[key]) for key in ("size", "views", "detectors")}
 
 
 def prepared_bytes(layout: Layout, need: Need) -> float:
     """What the stages before training write from one data set."""
-    if layout.study == PHOTOGRAPHS:
+    if need.section == "datasets":
         return PHOTO_GROWTH * unpacked_bytes(need)
     counts, pixels = slices(layout, need), side(layout, need) ** 2
     doses = 2 if need.given or need.parts else 1
     cohort = sum(counts.values()) * 2 * pixels * doses
-    if layout.study != FIRST:
+    if need.key in _anatomies(layout):
         shape = sinograms(layout)
         pair = 4 * shape["size"] ** 2 + 8 * shape["views"] * shape["detectors"]
-        return cohort + sum(counts.values()) * pair
+        cohort += sum(counts.values()) * pair
     resize = params.read(f"scales.{layout.scale}.resize", int | None)
-    sets = (s for s in params.read("sets", dict).values() if s["cohort"] == need.key)
+    sets = (s for s in params.entries("sets", layout.study).values() if s["cohort"] == need.key)
     pairs = sum(counts[split] for entry in sets for split in entry.get("splits", SPLITS))
     return cohort + pairs * 4 * (resize**2 if resize else pixels)

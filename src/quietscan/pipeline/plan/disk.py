@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from dvc.config import Config
-
 from quietscan.data.layout import Layout
 from quietscan.data.sources.catalogue import GB, MB
 from quietscan.data.sources.parts import DOWNLOADS
 from quietscan.errors import QuietscanError
 from quietscan.pipeline import params
+from quietscan.pipeline.dvc_internals import cache_folder
 from quietscan.pipeline.plan import amounts
 from quietscan.pipeline.plan.runs import measurements, trainings
 
@@ -38,8 +37,6 @@ def in_units(size: float) -> str:
 
 def disks(layouts: Iterable[Layout]) -> list[Disk]:
     """What the studies of `layouts` will write, by the file system that it goes to."""
-    configured = Config(".dvc" if Path(".dvc").is_dir() else None).get("cache", {}).get("dir")
-    cache = Path(configured or ".dvc/cache")
     writes: dict[tuple[Path, str], float] = defaultdict(float)
     measured, repeats = measurements(), params.read("repeats", int)
     for layout in layouts:
@@ -54,8 +51,10 @@ def disks(layouts: Iterable[Layout]) -> list[Disk]:
         weights = repeats * sum(size["weights"] for size in sizes)
         writes[layout.data, "prepared pairs"] += prepared
         writes[Path("runs"), "measured runs' weights"] += weights
-        writes[Path(".work"), "their checkpoints"] += repeats * sum(s["state"] for s in sizes)
-        writes[cache, "DVC's cache"] += prepared + weights
+        writes[Path(".work"), "their copies and checkpoints"] += weights + sum(
+            s["state"] for s in sizes
+        )
+        writes[cache_folder(), "DVC's cache"] += prepared + weights
     found: dict[int, Disk] = {}
     for (path, what), size in writes.items():
         place = next(p for p in (path, *path.parents) if p.exists())
@@ -82,14 +81,14 @@ def faults(layouts: list[Layout]) -> list[str]:
                 found.append(f"sources.{need.name}.patients must be {splits} or more: one a split")
             if need.entry.route == "tcia" and not find_spec("tcia_utils"):
                 found.append(f"{need.entry.title} needs tcia-utils: pip install 'quietscan[tcia]'")
-        if layout.study != "ossmdnet" and not any(
-            amounts.slices(layout, need)["train"] for need in amounts.needs_of(layout)
-        ):
+        cohorts = [need for need in amounts.needs_of(layout) if need.section == "scans"]
+        if cohorts and not any(amounts.slices(layout, need)["train"] for need in cohorts):
             found.append(f"{layout.study} has no scans to train on: give it `scans` or `sources`")
     return found
 
 
 def require_room(layout: Layout, target: str) -> None:
-    """Stop before a download if the study that `target` belongs to is hopeless."""
-    for fault in faults([layout.of(amounts.study_of(target))]):
+    """Stop before a download if the studies that use `target` are hopeless."""
+    studies = map(layout.of, params.read("studies", list[str]))
+    for fault in faults([study for study in studies if target in amounts.targets_of(study)]):
         raise QuietscanError(f"nothing was downloaded: {fault}. `quietscan plan` has the details")

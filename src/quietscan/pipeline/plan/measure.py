@@ -42,8 +42,10 @@ def _generated(layout: Layout, training: Training, folder: Path) -> Stack:
         photo = rng.integers(0, 256, (size, size, 3), np.uint8)
         PhotoStack.write(folder, ["full"], [(Item(**about), [photo])])
     elif "views" in training.shape:
-        sampling = params.read(f"scales.{layout.scale}.ps3t.sinograms", Sampling)
-        geometry = sampling.geometry(params.read("ps3t.anatomies", Protocols).values())
+        sampling = params.read(f"scales.{layout.scale}.{layout.study}.sinograms", Sampling)
+        geometry = sampling.geometry(
+            params.read(f"sinograms.{layout.study}.anatomies", Protocols).values()
+        )
         sinograms = list(rng.normal(2, 0.01, (2, geometry.views, geometry.detectors)))
         write_sinograms(folder, geometry, [(row, images, sinograms)])
     else:

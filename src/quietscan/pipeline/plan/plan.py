@@ -10,7 +10,6 @@ from quietscan.pipeline.data_sets import Need
 from quietscan.pipeline.plan import amounts
 from quietscan.pipeline.plan.disk import disks, faults, in_units
 from quietscan.pipeline.plan.runs import measurements, trainings
-from quietscan.pipeline.studies import STUDIES
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,9 @@ def layouts_of(scale: str = "", study: str = "") -> list[Layout]:
     """By default, every study at the scale that params.yaml names."""
     scale = scale or params.read("scale", str)
     require_known([scale], params.read("scales", dict), "scale")
-    require_known([study] if study else [], STUDIES, "study")
-    return [Layout(scale, study=name) for name in ([study] if study else STUDIES)]
+    studies = params.read("studies", list[str])
+    require_known([study] if study else [], studies, "study")
+    return [Layout(scale, study=name) for name in ([study] if study else studies)]
 
 
 def _columns(rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -71,14 +71,17 @@ def _runs(layout: Layout) -> Iterator[str]:
                 t.name,
                 f"{t.steps:,} steps" if t.steps else "steps not known yet",
                 f"{hours[t.name]:,.2f} h" if t.name in hours else "not measured",
+                t.why,
             )
             for t in waiting
         ]
     )
+    if any("quietscan/" in t.why or "stages/" in t.why for t in waiting):
+        yield "  If the edits to the code change no number, `quietscan keep` keeps these runs."
 
 
 def plan(layouts: list[Layout]) -> Plan:
-    needs = [need for layout in layouts for need in amounts.needs_of(layout)]
+    needs = [*{n.key: n for layout in layouts for n in amounts.needs_of(layout)}.values()]
     lines = [f"Data sets at {layouts[0].scale} scale (sizes are estimates)"]
     lines += _columns([("Set", "Unpacked", "State", "Terms"), *map(_data_set, needs)])
     gated = (n.entry for n in needs if n.source and not (n.parts or n.given))

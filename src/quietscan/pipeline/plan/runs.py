@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from quietscan.data.layout import Layout
-from quietscan.pipeline import params, studies
-from quietscan.pipeline.data_sets import PHOTOGRAPHS
+from quietscan.pipeline import params
 from quietscan.pipeline.plan import amounts
+from quietscan.pipeline.plan.repeats import Repeats
 from quietscan.pipeline.recipes import read_hardware, read_recipe
 from quietscan.training.settings import Recipe
 
@@ -23,50 +23,43 @@ class Training:
     name: str
     recipe: Recipe
     shape: dict[str, int]
-    steps: int | None  # of all its seeds; None where they depend on images that cannot be counted
+    steps: (
+        int | None
+    )  # still to do, of all its seeds; None where they depend on images that cannot be counted
     key: str  # the same for trainings whose steps cost the same
     done: bool
+    why: str  # it is to do
 
 
 def measurements() -> dict[str, Any]:
     return json.loads(MEASURED.read_bytes()) if MEASURED.exists() else {}
 
 
-def _is_done(layout: Layout, name: str, recipe: Recipe, repeats: int) -> bool:
-    if not (file := layout.run(name) / "training.json").exists():
-        return False
-    facts = json.loads(file.read_bytes())
-    return facts["parameters"] == recipe.model_dump(mode="json") and len(facts["seeds"]) == repeats
-
-
 def _data(layout: Layout) -> dict[str, tuple[dict[str, int], int | None]]:
     """The shape and the number of training images of each of the study's sets."""
-    if layout.study == PHOTOGRAPHS:
-        side = {"size": amounts.CLINICAL_SIDE}  # matters only without a patch
-        return dict.fromkeys(params.read("ossmdnet.photos", dict), (side, None))
-    needs = {need.key: need for need in amounts.needs_of(layout)}
+    side = {"size": amounts.CLINICAL_SIDE}  # matters only without a patch
+    found: dict[str, Any] = dict.fromkeys(params.entries("photos", layout.study), (side, None))
+    needs = {need.key: need for need in amounts.needs_of(layout) if need.section == "scans"}
     counts = {key: amounts.slices(layout, need)["train"] for key, need in needs.items()}
-    if layout.study != studies.FIRST:
-        return {"all": (amounts.sinograms(layout), sum(counts.values()))}
+    if anatomies := params.read(f"sinograms.{layout.study}.anatomies", dict, {}):
+        found["all"] = amounts.sinograms(layout), sum(counts[anatomy] for anatomy in anatomies)
     resize = params.read(f"scales.{layout.scale}.resize", int | None)
-    cohorts = {name: entry["cohort"] for name, entry in params.read("sets", dict).items()}
-    return {
-        name: ({"size": resize or amounts.side(layout, needs[cohort])}, counts[cohort])
-        for name, cohort in cohorts.items()
-    }
+    for name, entry in params.entries("sets", layout.study).items():
+        size = resize or amounts.side(layout, needs[entry["cohort"]])
+        found[name] = {"size": size}, counts[entry["cohort"]]
+    return found
 
 
 def trainings(layout: Layout) -> list[Training]:
-    data, repeats, found = _data(layout), params.read("repeats", int), []
-    hardware = read_hardware(layout.scale)
-    for name in params.read(studies.key(layout.study, "runs"), dict):
-        recipe = read_recipe(name, layout.scale, layout.study)
+    data, hardware, repeats, found = _data(layout), read_hardware(layout.scale), Repeats(layout), []
+    for name in params.entries("runs", layout.study):
+        recipe = read_recipe(name, layout.scale)
         schedule, (shape, images) = recipe.schedule, data[recipe.data]
         cost = [layout.study, recipe.model, recipe.network, recipe.objective, shape, hardware]
         cost += [schedule.batch, schedule.patch, schedule.augment, schedule.mixed_precision]
         key = hashlib.sha256(repr(cost).encode()).hexdigest()[:16]
-        steps = repeats * schedule.total_steps(images or 0) if schedule.steps or images else None
-        found.append(
-            Training(name, recipe, shape, steps, key, _is_done(layout, name, recipe, repeats))
-        )
+        left, steps = repeats.of(name, recipe), None
+        if schedule.steps or images:
+            steps = left.seeds * schedule.total_steps(images or 0) - left.steps_done
+        found.append(Training(name, recipe, shape, steps, key, not left.seeds, left.why))
     return found

@@ -1,0 +1,79 @@
+"""Which of a run's seeds the graph would train now, and why."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from quietscan.data.layout import Layout
+from quietscan.pipeline.jobs import Job, current_jobs
+from quietscan.pipeline.kept_edits import changed_files
+from quietscan.pipeline.lock import Lock
+from quietscan.pipeline.recipes import read_seeds
+from quietscan.pipeline.trainings import RUN_FACTS, changed_settings, last_job, same_trainings
+from quietscan.training.settings import LENGTH_KEYS, Recipe
+
+SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Left:
+    """`steps_done` are those that a longer training goes on from."""
+
+    seeds: int
+    why: str = ""
+    steps_done: int = 0
+
+
+def _listed(items: list[str]) -> str:
+    more = f" and {len(items) - SHOWN} more" if len(items) > SHOWN else ""
+    return ", ".join(items[:SHOWN]) + more
+
+
+class Repeats:
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.same = layout, same_trainings(layout.scale)
+
+    @cached_property
+    def jobs(self) -> dict[str, Job]:
+        return current_jobs(self.layout.scale)
+
+    @cached_property
+    def lock(self) -> Lock:
+        return Lock()
+
+    def _stale_data(self, stage: str) -> Iterator[str]:
+        if not self.lock.has_inputs(stage):
+            yield from self.lock.upstream(stage)
+        for maker in self.lock.upstream(stage):
+            job = self.jobs.get(maker.replace("fetch-", "fetch@"))
+            if not job or not self.lock.has_job(maker, job.content):
+                yield maker
+            yield from self._stale_data(maker)
+
+    def _trained(self, run: str) -> dict[str, Any]:
+        file = self.layout.run(run) / RUN_FACTS
+        return json.loads(file.read_bytes())["seeds"] if file.exists() else {}
+
+    def of(self, run: str, recipe: Recipe) -> Left:
+        seeds, last = read_seeds(recipe), last_job(self.layout, run)
+        if run in self.same:
+            return Left(0, f"has the recipe of {self.same[run]}")
+        if not last:
+            return Left(len(seeds))
+        now, trained = self.jobs[f"train@{run}"], self._trained(run)
+        settings, files = changed_settings(last, now), changed_files(last.code, now.code)
+        causes = [f"{key} was {last.params.get(key)}" for key in settings] + files
+        if causes:
+            longer = recipe.schedule.extendable and not files and set(settings) <= {*LENGTH_KEYS}
+            kept = [trained[str(s)]["curve"][-1]["step"] for s in seeds if str(s) in trained]
+            goes_on = longer and self.layout.checkpoint(run).exists()
+            return Left(len(seeds), f"changed: {_listed(causes)}", sum(kept) if goes_on else 0)
+        if self.layout.run(run).as_posix() in self.lock.outputs:
+            makers = list(self._stale_data(f"train@{run}"))
+            if makers:
+                why = f"only if its images differ after {_listed(list(dict.fromkeys(makers)))}"
+                return Left(len(seeds), why)
+        new = [str(seed) for seed in seeds if str(seed) not in trained]
+        return Left(len(new), f"new seed {_listed(new)}" if trained else "started, and resumes")
