@@ -15,9 +15,9 @@ quick: ready
 	$(BIN)/python -m dvc repro quick
 	$(BIN)/python stages/render.py denomamba table1 figure3
 
-# One failed stage leaves the others to finish, and the status says that something is missing.
+# A failed stage leaves the others to finish. DVC would go on after Ctrl-C too, hence the trap.
 repro: ready
-	$(BIN)/python -m dvc repro --keep-going $(addprefix render@,$(STUDY))
+	trap 'kill 0' INT; $(BIN)/python -m dvc repro --keep-going $(addprefix render@,$(STUDY)) & wait $$!
 	@$(BIN)/python -m quietscan reproduced $(COMMITTED) --study "$(STUDY)"
 	$(if $(STUDY),@echo "The page and the claims follow all studies: make repro renews them.")
 

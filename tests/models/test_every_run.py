@@ -10,16 +10,15 @@ from quietscan.models.registry import build_model
 from quietscan.models.weights import apply_network
 from quietscan.physics.geometry import Geometry
 from quietscan.physics.projections import Projections
-from quietscan.pipeline import params, studies
+from quietscan.pipeline import params
 from quietscan.pipeline.recipes import read_recipe
 from tests.workspace import ROOT
 
 with contextlib.chdir(ROOT):
     RECIPES = {
         recipe.model: recipe
-        for study in studies.STUDIES
-        for run in reversed(params.read(studies.key(study, "runs"), dict))
-        if (recipe := read_recipe(run, "smoke", study))
+        for run in reversed(params.read("runs", dict))
+        if (recipe := read_recipe(run, "smoke"))
     }
 
 

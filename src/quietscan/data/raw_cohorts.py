@@ -136,7 +136,7 @@ def check_patients(patients: Sequence[Patient]) -> None:
     """Over all anatomies, since one network learns from them all."""
     if not patients:
         raise QuietscanError(
-            "the sinograms' source is projections, but there are none: put them in the folders that "
+            "the source is projections, but there are none: put them in the folders that "
             "`anatomies` names, or ask for them under `sources` (docs/projections.md)"
         )
     seen: dict[str, Patient] = {}

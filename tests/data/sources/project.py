@@ -22,11 +22,11 @@ def _params():
     for section, drops in (("scans", "data/scans"), ("datasets", "data/sets")):
         document[section] = {name: f"{drops}/{name}" for name in document[section]}
     del document["scales"]["demo"]
-    for study in (document, document["ps3t"], document["ossmdnet"]):
-        study["runs"] = {name: run for name, run in study["runs"].items() if name in RUNS}
+    document["runs"] = {name: run for name, run in document["runs"].items() if name in RUNS}
+    document["tasks"] = {}
     for scale in document["scales"].values():
         del scale["ossmdnet"]["photos"]
-        for study in (scale, scale["ps3t"], scale["ossmdnet"]):
+        for study in map(scale.get, document["studies"]):
             models = study["models"].items()
             study["models"] = {k: v for k, v in models if k in ("redcnn", "ps3t", "dncnn")}
     paper = document["scales"]["paper"]

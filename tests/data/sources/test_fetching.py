@@ -11,10 +11,10 @@ from quietscan.data.layout import Layout
 from quietscan.data.sources import transfer
 from quietscan.data.sources.catalogue import CATALOGUE, PHOTOS
 from quietscan.data.sources.fetching import fetch
-from quietscan.data.sources.folders import locate
 from quietscan.data.sources.parts import DOWNLOADS, parts, pending
 from quietscan.data.sources.settings import Source
 from quietscan.errors import QuietscanError
+from quietscan.pipeline.data_sets import locate
 from tests.data.sources.made import lay_out, packed, photo
 from tests.data.sources.project import run_stage, set_params
 from tests.data.sources.standins import API, SHARE, series_path, series_zip, serve

@@ -23,9 +23,7 @@ class Training:
     name: str
     recipe: Recipe
     shape: dict[str, int]
-    steps: (
-        int | None
-    )  # still to do, of all its seeds; None where they depend on images that cannot be counted
+    steps: int | None  # still to do; None where they depend on images that cannot be counted
     key: str  # the same for trainings whose steps cost the same
     done: bool
     why: str  # it is to do
