@@ -43,7 +43,7 @@ def test_the_metric_file_summarises_the_records_by_origin(pairs):
 
 def test_a_non_finite_image_is_an_error_and_not_a_score(pairs):
     with pytest.raises(QuietscanError, match="r gives NaN"):
-        evaluate(METHOD, {0: lambda low, *_: low * np.nan}, [pairs], LAYOUT)
+        evaluate(METHOD, {0: lambda lows, *_: [lows[0] * np.nan]}, [pairs], LAYOUT)
     assert not LAYOUT.metrics("r").exists()
 
 

@@ -22,7 +22,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def blur(noisy, *_):
+def blur(noisy):
     return gaussian_filter(noisy, (1, 1, 0))
 
 
@@ -31,7 +31,8 @@ def ours(files, sigma):
     folder = layout.pairs("test", "natural", "kodak24")
     photos = [Photo("", "test", "x", str(f), lambda f=f: read_image(f).rgb8) for f in files]
     PhotoStack.write(folder, ["full"], Sieve().rows(photos))
-    evaluate(Method(run="blur", model="blur"), {0: blur}, [PhotoStack(folder, sigma)], layout)
+    denoisers = {0: lambda noisy, *_: [*map(blur, noisy)]}
+    evaluate(Method(run="blur", model="blur"), denoisers, [PhotoStack(folder, sigma)], layout)
     with layout.records("blur").open() as records:
         return {r["patient"]: (float(r["psnr"]), float(r["ssim"])) for r in csv.DictReader(records)}
 

@@ -3,6 +3,7 @@
 import runpy
 from pathlib import Path
 
+import numpy as np
 from ruamel.yaml import YAML
 
 from quietscan.data.layout import Layout
@@ -27,8 +28,8 @@ def edit_params(change):
 
 
 def shrinking(left):
-    def denoise(noisy, pairs, index):
-        clean = pairs.image("full", index)
+    def denoise(noisy, pairs, indices):
+        clean = np.stack([pairs.image("full", index) for index in indices])
         return clean + left * (noisy - clean)
 
     return denoise

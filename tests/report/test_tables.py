@@ -75,7 +75,7 @@ def test_the_evaluators_own_files_are_read_and_agree_with_its_summary():
     Stack.write(folder, ["full", "low"], pairs)
     for method, denoise in (
         (Method(run="input", model="input"), lambda low, *_: low),
-        (Method(run="redcnn-25", model="redcnn"), lambda low, *_: (low + full) / 2),
+        (Method(run="redcnn-25", model="redcnn"), lambda lows, *_: [(lows[0] + full) / 2]),
     ):
         evaluate(method, {0: denoise}, [Stack(folder)], project.layout)
     summary = json.loads(project.layout.metrics("redcnn-25").read_text())["seeds"]["0"]

@@ -51,6 +51,10 @@ class Layout:
         name = f"{run}+{repeat}" if repeat else run
         return Path(".work", "checkpoints", self.scale, self.study, f"{name}.safetensors")
 
+    def saved_scores(self, run: str) -> Path:
+        """What an unfinished evaluation has scored; outside the stage's outputs too."""
+        return Path(".work", "scores", self.scale, self.study, run)
+
     def samples(self, run: str) -> Path:
         return self.data / "samples" / self.study / run
 

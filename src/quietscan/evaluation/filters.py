@@ -61,8 +61,8 @@ def build_filter(
     if not len(validation):
         raise QuietscanError(f"{validation.folder} has no images: give its cohort some")
     if entry.model == "input":
-        return Method(run=run, model="input"), lambda low, *_: low
+        return Method(run=run, model="input"), lambda lows, *_: lows
     strength = tune(validation, threads)
     note = f"strength {strength} HU, tuned on the validation pairs of {entry.data}"
     method = Method(run=run, model="nlmeans", trained_on=entry.data, notes=[note])
-    return method, lambda low, *_: nl_means(low, strength)
+    return method, lambda lows, *_: [nl_means(low, strength) for low in lows]

@@ -1,6 +1,7 @@
 """A trained network as something that the evaluator can score."""
 
 import inspect
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from quietscan.data.stack import Stack
 from quietscan.evaluation.evaluator import Denoise
 from quietscan.evaluation.schema import Method
 from quietscan.evaluation.tiling import in_tiles
+from quietscan.models.blocks.diffusion import own_noise
 from quietscan.models.context import Context
 from quietscan.models.weights import Denoiser
 from quietscan.seeds import derive_seed
@@ -35,21 +37,23 @@ def describe(run: str, model: Denoiser, variant: set[str]) -> Method:
     )
 
 
+@torch.inference_mode()
+def _run_batch(
+    model: Denoiser, images: np.ndarray, context: Context, device: torch.device
+) -> np.ndarray:
+    """Always in float32: the papers' differences are smaller than half precision's rounding."""
+    torch.backends.cudnn.allow_tf32 = False
+    context = context.moved(lambda tensor: tensor.to(device))
+    return as_images(model(as_tensor(images).to(device), context.dose, context.projections))
+
+
 def run_network(
     model: Denoiser, image: np.ndarray, context: Context, device: torch.device
 ) -> np.ndarray:
-    """Denoise one image, (H, W) in HU or (H, W, 3) in grey levels; a large one in tiles.
+    """Denoise one image, (H, W) in HU or (H, W, 3) in grey levels; a large one in tiles."""
 
-    Always in float32: the papers' differences are smaller than half precision's rounding.
-    """
-    torch.backends.cudnn.allow_tf32 = False
-    context = context.moved(lambda tensor: tensor.to(device))
-
-    @torch.inference_mode()
     def denoise(part: np.ndarray) -> np.ndarray:
-        return as_images(
-            model(as_tensor(part[None]).to(device), context.dose, context.projections)
-        )[0]
+        return _run_batch(model, part[None], context, device)[0]
 
     return denoise(image) if context.projections else in_tiles(denoise, image)
 
@@ -57,9 +61,13 @@ def run_network(
 def denoiser(model: Denoiser, device: torch.device, seed: int) -> Denoise:
     model.to(device)
 
-    def denoise(low: np.ndarray, pairs: Stack, index: int) -> np.ndarray:
-        row = pairs.slices[index]
-        torch.manual_seed(derive_seed(seed, "sampling", row.patient, row.slice))
-        return run_network(model, low, context_of(pairs, [index]), device)
+    def denoise(lows: Sequence[np.ndarray], pairs: Stack, indices: Sequence[int]) -> list:
+        rows, context = [pairs.slices[i] for i in indices], context_of(pairs, indices)
+        seeds = [derive_seed(seed, "sampling", row.patient, row.slice) for row in rows]
+        torch.manual_seed(seeds[0])  # for a user's network that draws
+        with own_noise(model.network, seeds):
+            if len(lows) == 1:
+                return [run_network(model, lows[0], context, device)]
+            return list(_run_batch(model, np.stack(lows), context, device))
 
     return denoise

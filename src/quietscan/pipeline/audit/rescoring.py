@@ -43,7 +43,7 @@ def rescoring_faults(layout: Layout, name: str, images: int) -> Iterator[str]:
                 continue
             seed = int(record["seed"])
             model = load_model(layout.weights(name, seeds.index(seed)))
-            again = score(denoiser(model, compute.device, seed), *places[key])[0]
+            again = score(denoiser(model, compute.device, seed), *places[key])
             for metric in sorted(record.keys() - ABOUT):
                 old, new = float(record[metric]), float(again[metric])
                 if not math.isclose(old, new, rel_tol=TOLERANCE, abs_tol=2e-6):
