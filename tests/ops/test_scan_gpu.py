@@ -49,8 +49,25 @@ def inputs_are_not_copied(device):
         assert (tensor.data_ptr(), *strides) == (given.data_ptr(), *given.stride())
 
 
+def operator_equals_the_direct_call(device):
+    case = Case(length=18, size=1, types=(torch.bfloat16,) * 5)
+    values, d_out = case.draw(device)
+    direct = results(gpu.scan, values, d_out, case.options)
+    with mock.patch("torch.compiler.is_compiling", return_value=True):
+        dispatched = results(gpu.scan, values, d_out, case.options)
+    assert all(torch.equal(value, dispatched[name]) for name, value in direct.items())
+    with torch.no_grad():
+        assert torch.equal(gpu.scan(*values, *case.options, want_last=False)[0], direct["y"])
+
+
 CHECKS = {
-    f.__name__: f for f in (carry_in_several_tiles, operator_registration, inputs_are_not_copied)
+    f.__name__: f
+    for f in (
+        carry_in_several_tiles,
+        operator_registration,
+        inputs_are_not_copied,
+        operator_equals_the_direct_call,
+    )
 }
 
 

@@ -11,19 +11,20 @@ from quietscan.errors import QuietscanError
 from quietscan.ops.scan import backends, choice
 
 
-def _groups(name: str, value: Tensor, u: Tensor, states: int) -> Tensor:
-    """B or C as (batch, G, N, L), or unchanged if it is constant in time, (dim, N)."""
-    batch, dim, length = u.shape
-    if value.shape == (dim, states):
+def _grouped(name: str, value: Tensor, u: Tensor, states: int) -> Tensor:
+    """B or C as (batch, L, G, N), or unchanged if it is constant in time, (dim, N)."""
+    (batch, dim, length), shape = u.shape, value.shape
+    if shape == (batch, states, length):
+        return value.mT.unsqueeze(2)
+    if shape == (dim, states):
         return value
-    grouped = value.unsqueeze(1) if value.dim() == 3 else value
-    groups = grouped.shape[1] if grouped.dim() == 4 else 0
-    if not groups or dim % groups or grouped.shape != (batch, groups, states, length):
+    groups = shape[1] if len(shape) == 4 else 0
+    if not groups or dim % groups or shape != (batch, groups, states, length):
         raise QuietscanError(
-            f"{name} has shape {tuple(value.shape)}; expected {(dim, states)}, "
+            f"{name} has shape {tuple(shape)}; expected {(dim, states)}, "
             f"{(batch, states, length)}, or ({batch}, G, {states}, {length}) with G dividing {dim}"
         )
-    return grouped
+    return value.permute(0, 3, 1, 2)
 
 
 def _slabs(B: Tensor, C: Tensor, u: Tensor) -> Iterator[tuple[slice, Tensor, Tensor]]:
@@ -33,16 +34,13 @@ def _slabs(B: Tensor, C: Tensor, u: Tensor) -> Iterator[tuple[slice, Tensor, Ten
     keep those to the size of an input.
     """
     batch, dim, length = u.shape
-    if B.dim() == C.dim() == 4 and B.shape == C.shape:
-        yield slice(None), B.permute(0, 3, 1, 2), C.permute(0, 3, 1, 2)
-        return
-    widths = (dim // v.shape[1] for v in (B, C))  # a group, or dim / N channels
+    widths = (dim // v.shape[1 if v.dim() == 2 else 2] for v in (B, C))  # dim / N, or a group
     cuts = {dim, *(cut for width in widths for cut in range(0, dim, max(width, 1)))}
     for start, end in pairwise(sorted(cuts)):
         b, c = (
             v[start:end].expand(batch, length, -1, -1)
             if v.dim() == 2
-            else v.narrow(1, start * v.shape[1] // dim, 1).permute(0, 3, 1, 2)
+            else v.narrow(2, start * v.shape[2] // dim, 1)
             for v in (B, C)
         )
         b, c = torch.broadcast_tensors(b, c)
@@ -81,37 +79,45 @@ def selective_scan(
             f"u must be (batch, dim, L) and A (dim, N), none empty; "
             f"got {tuple(u.shape)} and {tuple(A.shape)}"
         )
-    (_, dim, length), states = u.shape, A.shape[1]
+    (_, dim, length), states, device = u.shape, A.shape[1], u.device
     for name, value, shape in (
-        ("u", u, u.shape),
+        ("u", u, None),
         ("delta", delta, u.shape),
         ("A", A, (dim, states)),
-        ("B", B, B.shape),
-        ("C", C, C.shape),
+        ("B", B, None),
+        ("C", C, None),
         ("D", D, (dim,)),
         ("z", z, u.shape),
         ("delta_bias", delta_bias, (dim,)),
     ):
         if value is None:
             continue
-        if value.shape != shape:
+        if shape and value.shape != shape:
             raise QuietscanError(f"{name} has shape {tuple(value.shape)}; expected {tuple(shape)}")
-        if value.device != u.device or not value.is_floating_point():
+        if value.device != device or not value.is_floating_point():
             raise QuietscanError(
-                f"{name} is {value.dtype} on {value.device}; expected real floats on {u.device}"
+                f"{name} is {value.dtype} on {value.device}; expected real floats on {device}"
             )
     if columns < 1 or length % columns:
         raise QuietscanError(f"columns={columns} does not divide the length {length}")
 
-    name = "reference" if u.dtype == torch.float64 else choice.backend_name(u.device)
-    scan, results = backends.load(name, u.device, return_last_state), []
-    for part, b, c in _slabs(_groups("B", B, u, states), _groups("C", C, u, states), u):
-        x, step, gate = (v if v is None else v.mT[..., part] for v in (u, delta, z))
-        rate, skip, bias = (v if v is None else v[part] for v in (A, D, delta_bias))
-        results.append(
-            scan(x, step, rate, b, c, skip, gate, bias, delta_softplus, reverse, columns)
-        )
-    y, last = results[0]
-    if len(results) > 1:
-        y, last = torch.cat([r[0] for r in results], 2), torch.cat([r[1] for r in results], 1)
+    B, C = _grouped("B", B, u, states), _grouped("C", C, u, states)
+    name = "reference" if u.dtype == torch.float64 else choice.backend_name(device)
+    scan, options = (
+        backends.load(name, device, return_last_state),
+        (delta_softplus, reverse, columns),
+    )
+    x, step, gate = u.mT, delta.mT, None if z is None else z.mT
+    if B.dim() == 4 and B.shape == C.shape:  # even a whole slice would cost a copy of its gradient
+        y, last = scan(x, step, A, B, C, D, gate, delta_bias, *options)
+    else:
+        results = []
+        for part, b, c in _slabs(B, C, u):
+            rate, skip, bias = (v if v is None else v[part] for v in (A, D, delta_bias))
+            gated = None if gate is None else gate[..., part]
+            results.append(
+                scan(x[..., part], step[..., part], rate, b, c, skip, gated, bias, *options)
+            )
+        outputs, lasts = zip(*results, strict=True)
+        y, last = torch.cat(outputs, 2), torch.cat(lasts, 1) if return_last_state else None
     return (y.mT, last) if return_last_state else y.mT

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from importlib.util import find_spec
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,7 +12,8 @@ from quietscan.errors import QuietscanError
 from quietscan.ops.agreement import require_agreement
 from quietscan.ops.scan import reference
 
-Scan = Callable[..., tuple[Tensor, Tensor]]
+Scan = Callable[..., tuple[Tensor, Any]]  # the last state may be left out
+_checked: set[tuple[str, torch.device]] = set()
 
 
 def check(name: str, scan: Scan, device: torch.device) -> None:
@@ -34,23 +36,36 @@ def check(name: str, scan: Scan, device: torch.device) -> None:
     require_agreement(f"The {name} scan", results[0], results[1], advice)
 
 
-@functools.cache
-def load(name: str, device: torch.device, want_last: bool) -> Scan:
-    """The back end's `scan`, imported on first use."""
-    if name == "reference":
-        return reference.scan
-    if name == "numba":
-        from quietscan.ops.scan import cpu
-
-        return functools.partial(cpu.scan, want_last=want_last)
+def _import(name: str) -> Scan:
     scan: Scan
-    if name == "triton":
-        if not find_spec("triton"):
-            raise QuietscanError(
-                "Triton is not installed: install it, or use the back end 'reference'"
-            )
+    if name == "numba":
+        from quietscan.ops.scan.cpu import scan
+    elif name == "triton":
         from quietscan.ops.scan.gpu import scan
-    else:
+    elif name == "mamba-ssm":
         from quietscan.ops.scan.mamba_ssm import scan
-    check(name, scan, device)
+    else:
+        scan = reference.scan
     return scan
+
+
+def _check_once(name: str, device: torch.device) -> None:
+    if (name, device) in _checked:
+        return
+    if name == "triton" and not find_spec("triton"):
+        raise QuietscanError("Triton is not installed: install it, or use the back end 'reference'")
+    check(name, _import(name), device)
+    _checked.add((name, device))
+
+
+# `torch.compile` runs it, and does not trace it. This is all that `assume_constant_result` does,
+# after imports that would add seconds to every start.
+_check_once._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
+def load(name: str, device: torch.device, want_last: bool) -> Scan:
+    """The back end's `scan`, imported on first use. A GPU one must first pass the check."""
+    if name in ("triton", "mamba-ssm"):
+        _check_once(name, device)
+    scan = _import(name)
+    return functools.partial(scan, want_last=want_last) if name in ("numba", "triton") else scan

@@ -1,5 +1,6 @@
 """The selective scan on Triton, as two PyTorch custom operators. `docs/gpu.md` has the method."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -22,24 +23,17 @@ torch.library.define(
 )
 
 
-def scan(
-    u: Tensor,
-    delta: Tensor,
-    A: Tensor,
-    B: Tensor,
-    C: Tensor,
-    D: Tensor | None,
-    z: Tensor | None,
-    bias: Tensor | None,
-    softplus: bool,
-    reverse: bool,
-    columns: int,
-) -> tuple[Tensor, Tensor]:
-    """As `reference.scan`. Inputs may have any strides, and are not copied."""
-    out, states = torch.ops.quietscan.triton_scan(
-        u, delta, A, B, C, D, z, bias, softplus, reverse, columns
-    )
-    return out, states[:, 0 if reverse else -1].mT
+def scan(*inputs: Any, want_last: bool = True) -> tuple[Tensor, Tensor | None]:
+    """As `reference.scan`, with the last state only if wanted. Inputs may have any strides."""
+    # Only a compiler needs the operator, whose dispatch costs the host more than the launches.
+    if torch.compiler.is_compiling():
+        out, states = torch.ops.quietscan.triton_scan(*inputs)
+    elif torch.is_grad_enabled():
+        out, states = _Direct.apply(*inputs)
+    else:
+        out, states = _forward(*inputs)
+    reverse = inputs[9]
+    return out, states[:, 0 if reverse else -1].mT if want_last else None
 
 
 def _blocks(count: int, block: int) -> int:
@@ -97,7 +91,6 @@ def _chunk_states(
     return states
 
 
-@torch.library.impl("quietscan::triton_scan", "default")
 def _forward(*inputs: Any) -> tuple[Tensor, Tensor]:
     u, delta, A, B, C, D, z, bias, softplus, reverse, columns = inputs
     out = torch.empty_like(u)
@@ -130,7 +123,6 @@ def _empty_gradients(states: Tensor, *inputs: Any) -> tuple[Tensor, ...]:
     )
 
 
-@torch.library.impl("quietscan::triton_scan_backward", "default")
 def _backward(d_out: Tensor, states: Tensor, *inputs: Any) -> tuple[Tensor, ...]:
     u, delta, A, B, C, D, z, bias, softplus, reverse, columns = inputs
     d_u, d_delta, d_z, d_channel, d_group = _empty_gradients(states, *inputs)
@@ -158,17 +150,41 @@ def _save(ctx: Any, inputs: tuple, output: tuple[Tensor, Tensor]) -> None:
 
 
 @torch.autograd.function.once_differentiable
-def _gradients(ctx: Any, d_out: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
+def _gradients(ctx: Any, d_out: Tensor | None, backward: Callable[..., Any]) -> tuple[Any, ...]:
     """Add up the programs' shares, in a fixed order. Autograd casts each to its input's type."""
+    needed = ctx.needs_input_grad
     if d_out is None:
-        return (None,) * len(ctx.needs_input_grad)
-    d_u, d_delta, d_z, d_channel, d_group = torch.ops.quietscan.triton_scan_backward(
-        d_out, *ctx.saved_tensors, *ctx.options
+        return (None,) * len(needed)
+    states, u, delta, A, B, C, *others = ctx.saved_tensors
+    d_u, d_delta, d_z, d_channel, d_group = backward(
+        d_out, states, u, delta, A, B, C, *others, *ctx.options
     )
-    d_channel = d_channel.sum(0)
-    d_B, d_C = d_group.sum(2).permute(2, 0, 4, 1, 3)
+    d_channel, d_group = d_channel.sum(0), d_group.sum(2)
+    if B.dtype == C.dtype:  # one cast for both
+        d_group = d_group.to(B.dtype)
+    d_B, d_C = d_group.permute(2, 0, 4, 1, 3).unbind()
     found = d_u, d_delta, d_channel[:-2].T, d_B, d_C, d_channel[-2], d_z, d_channel[-1]
-    return *(g if ctx.needs_input_grad[i] else None for i, g in enumerate(found)), None, None, None
+    return *(g if needed[i] else None for i, g in enumerate(found)), None, None, None
 
 
-torch.library.register_autograd("quietscan::triton_scan", _gradients, setup_context=_save)
+class _Direct(torch.autograd.Function):
+    """The two operators, without their dispatch."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> tuple[Tensor, Tensor]:
+        output = _forward(*inputs)
+        _save(ctx, inputs, output)
+        return output
+
+    @staticmethod
+    def backward(ctx: Any, *d_outputs: Any) -> tuple[Any, ...]:
+        return _gradients(ctx, d_outputs[0], _backward)
+
+
+torch.library.impl("quietscan::triton_scan", "default", _forward)
+torch.library.impl("quietscan::triton_scan_backward", "default", _backward)
+torch.library.register_autograd(
+    "quietscan::triton_scan",
+    lambda ctx, d_out, _: _gradients(ctx, d_out, torch.ops.quietscan.triton_scan_backward),
+    setup_context=_save,
+)

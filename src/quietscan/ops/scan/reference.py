@@ -15,9 +15,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def visiting_order(length: int, reverse: bool, columns: int) -> Tensor:
+def visiting_order(length: int, reverse: bool, columns: int, device: torch.device) -> Tensor:
     """The stored position of each step of the scan."""
-    order = torch.arange(length).view(-1, columns).T.flatten()
+    order = torch.arange(length, device=device).view(-1, columns).T.flatten()
     return order.flip(0) if reverse else order
 
 
@@ -43,7 +43,7 @@ def scan(
         step = F.softplus(step)
     batch, length, channels = u.shape
     grouped = (B.shape[2], channels // B.shape[2], -1)
-    order = visiting_order(length, reverse, columns).to(u.device)
+    order = visiting_order(length, reverse, columns, u.device)
     rate = A.to(dtype).reshape(grouped)
     state = x.new_zeros(batch, *rate.shape)
     outputs = []
