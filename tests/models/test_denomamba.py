@@ -1,10 +1,15 @@
 import pytest
 import torch
+import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
 
 from quietscan import build_model, use_backend
 from quietscan.errors import QuietscanError
 from quietscan.models.blocks.attention import GlobalAttention, TransposedAttention
-from quietscan.models.blocks.hourglass import ConvFusion, GatedConv
+from quietscan.models.blocks.bicubic import enlarge
+from quietscan.models.blocks.fusion import ConvFusion
+from quietscan.models.blocks.hourglass import GatedConv
 from quietscan.models.blocks.mamba import ChannelScan, PixelScan
 from quietscan.models.denomamba import FuseSSM
 from quietscan.models.denomamba_released import RasterConv
@@ -109,23 +114,71 @@ def test_eq_9_scans_pixels_in_row_order():
 
 def test_released_convolution_is_causal_along_the_raster():
     conv, x = RasterConv(3), torch.randn(2, 3, 4, 5)
-    padded = torch.nn.functional.pad(x.flatten(2), (3, 0))
-    expected = torch.nn.functional.conv1d(padded, conv.weight[:, :, 0], conv.bias, groups=3)
+    padded = F.pad(x.flatten(2), (3, 0))
+    expected = F.conv1d(padded, conv.weight[:, :, 0], conv.bias, groups=3)
     assert torch.allclose(conv(x).flatten(2), expected, atol=1e-6)
 
 
 def test_transposed_attention_matches_its_definition():
     layer, x = TransposedAttention(6, 2), torch.randn(2, 6, 3, 5)
     q, k, v = layer.qkv(x).reshape(2, 3, 2, 3, 15).unbind(1)
-    q, k = (torch.nn.functional.normalize(t, dim=-1) for t in (q, k))
+    q, k = (F.normalize(t, dim=-1) for t in (q, k))
     expected = layer.out(((q @ k.mT).softmax(-1) @ v).reshape(x.shape))
     assert torch.allclose(layer(x), expected, atol=1e-6)
 
 
-def test_tiles_are_denoised_alone_and_downsampling_drops_fine_detail():
+@given(width=st.integers(1, 12), shares=st.lists(st.floats(0, 1), min_size=1, max_size=3))
+def test_the_fusion_can_hold_any_weights_of_eq_6(width, shares):
+    torch.manual_seed(0)
+    fusion = ConvFusion(width, shares).double()
+    paths = list(torch.randn(len(shares), 2, width, 4, 5).double())
+    pooled = torch.cat(paths, 1)
+    expected = fusion.second(fusion.first(pooled)) + fusion.direct(pooled)
+    fusion.convert_plain_weights()
+    assert torch.allclose(fusion(paths), expected, atol=1e-12)
+
+
+def test_a_step_of_adam_moves_the_fusions_gain_alike_at_every_width():
+    def moved(width, rate=1e-4):
+        fusion, paths = ConvFusion(width, [1 / 3] * 3), [torch.ones(1, width, 1, 1)] * 3
+        before = fusion(paths).mean()
+        before.backward()
+        torch.optim.Adam(fusion.direct.parameters(), rate).step()
+        return (before - fusion(paths).mean()).item() / rate
+
+    assert moved(384) == pytest.approx(moved(48), rel=0.01)
+
+
+def test_the_fusion_carries_its_inputs_in_float32_under_autocast():
+    fusion, x = ConvFusion(4, [0.5, 0.5]), torch.randn(1, 4, 3, 3)
+    for layer in (fusion.direct, fusion.second):
+        torch.nn.init.zeros_(layer.weight)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert torch.equal(fusion([x, x]), x)
+
+
+@given(height=st.integers(1, 9), width=st.integers(1, 9), factor=st.integers(1, 5))
+def test_enlargement_is_pytorchs_bicubic(height, width, factor):
+    x = torch.randn(2, 3, height, width, dtype=torch.float64)
+    assert torch.allclose(enlarge(x, factor), F.interpolate(x, scale_factor=factor, mode="bicubic"))
+
+
+@pytest.mark.parametrize(
+    ("size", "batches"),
+    [((8, 12), [12]), ((9, 14), [12, 4, 6, 2]), ((3, 8), [4]), ((3, 2), [2])],
+)
+def test_tiles_are_denoised_alone_but_share_a_batch(size, batches):
+    model, seen = small(mixer="vit", tile=4, dose_conditioned=True), []
+    torch.nn.init.normal_(model.encoder[0][0].dose_gain)
+    x, dose = torch.randn(2, 1, *size), torch.tensor([0.1, 0.3])
+    strips = [torch.cat([model(t, dose) for t in s.split(4, 3)], 3) for s in x.split(4, 2)]
+    model.stem.register_forward_pre_hook(lambda _, args: seen.append(len(args[0])))
+    assert torch.allclose(model(x, dose), torch.cat(strips, 2), atol=1e-4)
+    assert seen == batches
+
+
+def test_downsampling_drops_fine_detail():
     x = torch.randn(1, 1, 8, 16)
-    tiled = small(mixer="vit", tile=8)
-    assert torch.allclose(tiled(x)[..., 8:], tiled(x[..., 8:]), atol=1e-6)
     stripes = torch.tensor([1.0, -1.0]).repeat(8)
     halved = small(mixer="vit", downsample=2)
     assert torch.allclose(halved(x + stripes), halved(x), atol=1e-4)

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -6,9 +7,11 @@ import torch
 
 from quietscan import load_model
 from quietscan.errors import QuietscanError
-from quietscan.models.weights import Card, Denoiser, save_model
+from quietscan.models.weights import FORMAT, Card, Denoiser, save_model
+from quietscan.ops.agreement import relative_error
 
 SMALL = {"width": 4, "encoder": [1, 1], "decoder": [1, 1], "state": 2}
+STORED = Path(__file__).parent / "stored"
 
 
 @pytest.fixture
@@ -34,6 +37,23 @@ def test_the_file_alone_rebuilds_the_denoiser(saved):
     assert not torch.allclose(expected, hu, atol=1)
 
 
+@pytest.mark.parametrize("path", sorted(STORED.glob("format*/*")), ids=lambda p: p.stem)
+def test_stored_weights_give_their_old_outputs_also_when_saved_again(path, tmp_path):
+    known = safetensors.torch.load_file(STORED / "outputs.safetensors")
+    model, expected = load_model(path), known[f"{path.parent.name}/{path.stem}"]
+    images = known[model.card.units]
+    assert (expected - images).std() > 0.1 * model.card.scale
+    save_model(model, tmp_path / "again")
+    for loaded in (model, load_model(tmp_path / "again")):
+        assert relative_error(loaded(images, known["dose"]), expected) < 3e-6
+
+
+def test_every_format_has_stored_files():
+    for number in range(1, FORMAT + 1):
+        with safetensors.safe_open(STORED / f"format{number}/denomamba.safetensors", "pt") as file:
+            assert json.loads(file.metadata()["quietscan"])["format"] == number
+
+
 def test_faults_are_named(saved, tmp_path):
     _, path = saved
     (tmp_path / "cut").write_bytes(path.read_bytes()[:-9])
@@ -47,7 +67,7 @@ def test_faults_are_named(saved, tmp_path):
     rewrite(path, arguments=SMALL | {"width": 8})
     with pytest.raises(QuietscanError, match="damaged"):
         load_model(path)
-    rewrite(path, format=2)
+    rewrite(path, format=FORMAT + 1)
     with pytest.raises(QuietscanError, match="upgrade"):
         load_model(path)
 

@@ -11,7 +11,9 @@ from torch import Tensor, nn
 
 from quietscan.errors import QuietscanError
 from quietscan.models.blocks.attention import GlobalAttention, TransposedAttention
-from quietscan.models.blocks.hourglass import ConvFusion, GatedConv, Stage, down, head, stem, up
+from quietscan.models.blocks.bicubic import enlarge
+from quietscan.models.blocks.fusion import ConvFusion
+from quietscan.models.blocks.hourglass import GatedConv, Stage, down, head, stem, up
 from quietscan.models.blocks.local import Pointwise
 from quietscan.models.blocks.mamba import ChannelSSM, SpatialSSM
 from quietscan.models.blocks.norm import ChannelNorm
@@ -35,6 +37,8 @@ class Transformer(nn.Module):
 
 class FuseSSM(nn.Module):
     """Eqs. 4–16: spatial, channel and identity paths, fused. A part that is None is ablated."""
+
+    compilable = True
 
     def __init__(
         self,
@@ -160,6 +164,22 @@ class DenoMamba(nn.Module):
         z = self.decoder[-1](z + skips.pop(), level)
         return x + self.head(z)[..., : x.shape[2], : x.shape[3]]
 
+    def tiled(self, x: Tensor, level: Tensor | None, tile: int) -> Tensor:
+        """Denoise each tile alone. Tiles of one size share a batch; the edges cut some short."""
+
+        def regions(image: Tensor, axis: int) -> tuple[Tensor, ...]:
+            return image.split(image.shape[axis] // tile * tile or tile, axis)
+
+        def denoise(region: Tensor) -> Tensor:
+            rows, columns = (max(side // tile, 1) for side in region.shape[2:])
+            grid = region.unflatten(3, (columns, -1)).unflatten(2, (rows, -1))
+            tiles = grid.permute(2, 4, 0, 1, 3, 5)
+            levels = None if level is None else level.repeat(rows * columns, 1, 1, 1)
+            y = self.hourglass(tiles.flatten(0, 2), levels)
+            return y.reshape(tiles.shape).permute(2, 3, 0, 4, 1, 5).reshape(region.shape)
+
+        return torch.cat([torch.cat([*map(denoise, regions(s, 3))], 3) for s in regions(x, 2)], 2)
+
     def forward(self, x: Tensor, dose: Tensor | None = None) -> Tensor:
         if self.takes and dose is None:
             raise QuietscanError("this DenoMamba is dose-conditioned: pass each image's dose")
@@ -167,12 +187,9 @@ class DenoMamba(nn.Module):
         size = x.shape[2:]
         if self.downsample > 1:
             x = F.avg_pool2d(pad_to_multiple(x, self.downsample), self.downsample)
-        strips = [
-            strip.split(self.tile or size[1], 3) for strip in x.split(self.tile or size[0], 2)
-        ]
-        y = torch.cat([torch.cat([self.hourglass(t, level) for t in s], 3) for s in strips], 2)
+        y = self.tiled(x, level, self.tile) if self.tile else self.hourglass(x, level)
         if self.downsample > 1:
-            y = F.interpolate(y, scale_factor=self.downsample, mode="bicubic")
+            y = enlarge(y, self.downsample)
         return y[..., : size[0], : size[1]]
 
 

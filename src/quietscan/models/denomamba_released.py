@@ -6,7 +6,8 @@ import torch.nn.functional as F
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from quietscan.models.blocks.hourglass import ConvFusion, GatedConv, JoinedHourglass
+from quietscan.models.blocks.fusion import ConvFusion
+from quietscan.models.blocks.hourglass import GatedConv, JoinedHourglass
 from quietscan.models.blocks.mamba import SpatialSSM
 from quietscan.models.blocks.norm import ChannelNorm
 
@@ -31,6 +32,8 @@ def _mamba(width: int, state: int) -> nn.Module:
 
 class Block(nn.Module):
     """Fuses a Mamba, a Mamba followed by the gated network, and the input. No residuals."""
+
+    compilable = True
 
     def __init__(self, width: int, state: int) -> None:
         super().__init__()

@@ -9,6 +9,12 @@ from quietscan.models.blocks.attention import ChannelAttention
 from quietscan.models.blocks.groups import PlanarMixer, ResidualGroups, ScaledSkip, local_block
 
 
+class VSSM(PlanarMixer):
+    """The vision state-space module. The blocks around it differ in their drop rate."""
+
+    compilable = True
+
+
 class DropPath(nn.Dropout):
     """Stochastic depth: drops whole images of a batch."""
 
@@ -35,7 +41,7 @@ class MambaIR(ResidualGroups):
         drop_path: Annotated[float, Field(ge=0, lt=1)] = 0.1,
     ) -> None:
         def block(place: int) -> nn.Module:
-            mixer = PlanarMixer(width, int(expand * width), state, bias=False)
+            mixer = VSSM(width, int(expand * width), state, bias=False)
             drop = DropPath(drop_path * place / max(groups * depth - 1, 1))
             return nn.Sequential(
                 ScaledSkip(width, mixer, drop),

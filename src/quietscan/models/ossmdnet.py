@@ -44,6 +44,8 @@ class OSSModule(PlanarMixer):
 class DFEM(nn.Module):
     """The deep feature extraction module of Eqs. 10–12. A part that is None is ablated."""
 
+    compilable = True
+
     def __init__(
         self, width: int, oss: nn.Module | None, lrb: nn.Module | None, ca: nn.Module | None
     ) -> None:

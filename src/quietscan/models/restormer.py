@@ -14,6 +14,8 @@ from quietscan.models.blocks.norm import BiasFreeNorm
 class Block(nn.Module):
     """Transposed attention, then the gated feed-forward network. (batch, C, H, W) to the same."""
 
+    compilable = True
+
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.attend = nn.Sequential(BiasFreeNorm(width), TransposedAttention(width, heads))

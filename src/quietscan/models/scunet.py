@@ -14,6 +14,8 @@ from quietscan.models.blocks.windows import SwinBlock
 class SwinConvBlock(nn.Module):
     """Half the channels take a residual block and half a Swin block. (batch, C, H, W)."""
 
+    compilable = True
+
     def __init__(self, width: int, heads: int, window: int, shift: int) -> None:
         super().__init__()
         self.split, self.merge = Pointwise(width, width), Pointwise(width, width)

@@ -15,6 +15,8 @@ from quietscan.models.blocks.windows import WindowAttention
 class LeWinBlock(nn.Module):
     """Window attention, then the locally enhanced feed-forward. (batch, C, H, W) to the same."""
 
+    compilable = True
+
     def __init__(self, attention: WindowAttention, width: int, hidden: int) -> None:
         super().__init__()
         self.attention_norm = nn.LayerNorm(width)

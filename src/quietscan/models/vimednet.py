@@ -18,6 +18,8 @@ class MixedStateSpace(nn.Module):
     selective scan; a pointwise network then mixes them.
     """
 
+    compilable = True
+
     def __init__(self, width: int, state: int, expand: int) -> None:
         super().__init__()
         quarter = width // 4

@@ -10,12 +10,13 @@ from pydantic import BaseModel, ValidationError
 from torch import Tensor, nn
 
 from quietscan.errors import QuietscanError
+from quietscan.models.blocks.fusion import ConvFusion
 from quietscan.models.context import Context
 from quietscan.models.registry import build_model
 from quietscan.physics.projections import Projections
 from quietscan.physics.units import Units
 
-FORMAT = 1
+FORMAT = 2  # format 1 held the plain weights of each ConvFusion
 SCALES: dict[Units, float] = {"HU": 500.0, "RGB": 255.0}
 
 
@@ -85,8 +86,12 @@ def load_model(path: str | Path) -> Denoiser:
             stored = json.loads((file.metadata() or {})["quietscan"])
         if stored["format"] > FORMAT:
             raise QuietscanError(f"has weights format {stored['format']}: upgrade Quietscan")
-        model = Denoiser(Card.model_validate(stored))
+        model = Denoiser(Card.model_validate(stored | {"format": FORMAT}))
         model.network.load_state_dict(safetensors.torch.load_file(path))
+        if stored["format"] == 1:
+            for module in model.modules():
+                if isinstance(module, ConvFusion):
+                    module.convert_plain_weights()
     except QuietscanError as error:
         raise QuietscanError(f"{path}: {error}") from None
     except OSError as error:

@@ -41,7 +41,10 @@ def head(width: int, colours: int = 1) -> nn.Conv2d:
 
 
 class Stage(nn.ModuleList):
-    """Blocks in a row. With `recompute`, their activations are rebuilt in the backward pass."""
+    """Blocks in a row. With `recompute`, their activations are rebuilt in the backward pass.
+
+    The blocks must then draw no random numbers.
+    """
 
     def __init__(self, blocks: Sequence[nn.Module], recompute: bool) -> None:
         super().__init__(blocks)
@@ -50,7 +53,8 @@ class Stage(nn.ModuleList):
     def forward(self, x: Tensor, *context: Tensor | None) -> Tensor:
         for block in self:
             if self.recompute and torch.is_grad_enabled():
-                x = checkpoint(block, x, *context, use_reentrant=False)
+                # Saving the generator's state is work on the host, which a graph cannot replay.
+                x = checkpoint(block, x, *context, use_reentrant=False, preserve_rng_state=False)
             else:
                 x = block(x, *context)
         return x
@@ -130,23 +134,3 @@ class GatedConv(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = self.norm(x)
         return self.out(self.activation(self.gate(x)) * self.value(x))
-
-
-class ConvFusion(nn.Module):
-    """The CFM of Eqs. 5–6. It starts as the sum of its inputs weighted by `shares`.
-
-    A block has no residual of its own, so from random weights a deep stack would lose its input.
-    """
-
-    def __init__(self, width: int, shares: Sequence[float]) -> None:
-        super().__init__()
-        pooled = len(shares) * width
-        self.direct = Pointwise(pooled, width, bias=False)
-        self.first, self.second = conv3(pooled, width), conv3(width, width)
-        with torch.no_grad():
-            self.direct.weight.copy_(torch.cat([s * torch.eye(width) for s in shares], 1))
-            self.second.weight.mul_(0.1)
-
-    def forward(self, paths: list[Tensor]) -> Tensor:
-        pooled = torch.cat(paths, 1)
-        return self.second(self.first(pooled)) + self.direct(pooled)
