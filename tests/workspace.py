@@ -14,7 +14,7 @@ PARTS = ("src/quietscan", *parts())
 
 
 def set_params(dest, **overrides):
-    """Keys are dotted paths, such as `**{"scales.smoke.training.steps": 9}`."""
+    """Keys are dotted paths, such as `**{"scales.smoke.denomamba.training.steps": 9}`."""
     yaml = YAML(typ="safe")
     yaml.representer.sort_base_mapping_type_on_output = False
     document = yaml.load(dest / "params.yaml")

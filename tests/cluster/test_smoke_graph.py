@@ -38,7 +38,9 @@ def finish(project, snakemake):
 def test_the_graph_runs_on_slurm_and_survives_scancel(project, slurm):
     # No checkpoint falls due, so only the one written on SIGTERM can be resumed.
     schedule = {"steps": 3000, "checkpoint_every": 10**6}
-    set_params(project, **{f"scales.smoke.training.{key}": n for key, n in schedule.items()})
+    set_params(
+        project, **{f"scales.smoke.denomamba.training.{key}": n for key, n in schedule.items()}
+    )
 
     snakemake = start(project, slurm, TRAIN, "--retries=0")
     wait_for(lambda: snakemake.poll() is not None or slurm.handles_sigterm("stages/train.py"), 900)

@@ -45,10 +45,11 @@ def project(tmp_path, monkeypatch):
             "scanners": dict.fromkeys(PROTOCOLS, SCANNER),
             "ps3t": {"sinograms": {"size": 32, "views": 48, "detectors": 48}},
         }
+        sizing["sources"] = {"ldct-abdomen": {}} if Path("downloaded").exists() else {}
         top = {"scale": scale, "seed": 0, "results": "reports", "scales": {scale: sizing}}
-        top["ps3t"] = {"source": source, "anatomies": anatomies}
+        top["sinograms"] = {"ps3t": {"source": source, "anatomies": anatomies}}
         Path("params.yaml").write_text(json.dumps(top))
-        runpy.run_path(str(STAGE))["main"]()
+        runpy.run_path(str(STAGE))["main"]("ps3t")
         return {name: SinogramStack(Path("data", scale, "pairs/ps3t", name)) for name in SETS}
 
     return run
@@ -137,7 +138,9 @@ def test_own_projections_are_split_paired_by_z_and_never_named(project, caplog):
 
 def test_downloaded_projections_keep_their_public_names(project, monkeypatch):
     downloads = {"ldct-abdomen": Path("downloaded")}
-    monkeypatch.setattr("quietscan.data.raw_cohorts.locate", lambda _, name: downloads.get(name))
+    monkeypatch.setattr(
+        "quietscan.data.raw_cohorts.folder_of", lambda name, *_: downloads.get(name)
+    )
     write_patients(Path("downloaded"), folder="full-projections")
     shutil.copytree("downloaded/Doe0", "downloaded/Doe7")  # of an earlier run that asked for more
     asked = [SimpleNamespace(name=f"Doe{n}/full-projections") for n in range(3)]

@@ -13,18 +13,15 @@ from tests.workspace import ROOT, copy_project, run, set_params
 pytestmark = pytest.mark.slow
 REPORTS = Path("reports", "paper")
 # The smoke graph has every run. These reach every set, and every kind of stage.
-RUNS = {
-    "runs": ["redcnn-25", "denomamba-25", "denomamba-10", "ablation-full"],
-    "ps3t.runs": ["drl", "ps3t"],
-    "ossmdnet.runs": ["ossmdnet-natural-50", "drunet-remote-50"],
-}
+RUNS = ["redcnn-25", "denomamba-25", "denomamba-10", "ablation-full", "drl", "ps3t"]
+RUNS += ["ossmdnet-natural-50", "drunet-remote-50"]
 
 
 def cut_down(every_run=False):
     """The smoke scale's widths and steps, and as few and as small sinograms, on the CPU."""
     p = YAML(typ="safe").load(ROOT / "params.yaml")
     smoke, changes = p["scales"]["smoke"], {"device": "cpu", "threads": 1, "resize": 32}
-    for study, small in (("", smoke), ("ps3t.", smoke["ps3t"]), ("ossmdnet.", smoke["ossmdnet"])):
+    for study, small in ((f"{name}.", smoke[name]) for name in PAPERS):
         changes |= {f"{study}training.steps": 2, f"{study}training.epochs": None}
         changes |= {f"{study}training.validation_images": 2}
         for model, sizes in small["models"].items():
@@ -32,11 +29,10 @@ def cut_down(every_run=False):
             for name, value in sizes.get("objective", {}).items():
                 if name != "perceptual":
                     changes[f"{study}models.{model}.objective.{name}"] = value
-    changes |= {f"ps3t.{key}": smoke["ps3t"][key] for key in ("sinograms", "quality")}
+    changes |= {f"ps3t.{key}": smoke["ps3t"][key] for key in ("sinograms", "tasks")}
     for anatomy in ("abdomen", "chest", "head"):
         changes[f"cohorts.{anatomy}.limits"] = {"train": 3, "val": 1, "test": 2}
-    listings = {"runs": p["runs"], **{f"{s}.runs": p[s]["runs"] for s in ("ps3t", "ossmdnet")}}
-    kept = {key: {name: listings[key][name] for name in names} for key, names in RUNS.items()}
+    kept = {"runs": {name: p["runs"][name] for name in RUNS}}
     return {f"scales.paper.{k}": v for k, v in changes.items()} | ({} if every_run else kept)
 
 

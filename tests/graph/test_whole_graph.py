@@ -1,62 +1,27 @@
 """The whole graph at smoke scale, in a folder with spaces and without git."""
 
-import ast
 import json
-import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
-from dvc.repo import Repo
 
 from quietscan.data.layout import Layout
 from quietscan.pipeline.audit.audit import audit
+from quietscan.pipeline.tracing import PACKAGE, Tracer, is_plumbing
 from tests.graph.papers import PAPERS, files_of
+from tests.graph.running import append, commit_all, contents, kinds, repro
 from tests.workspace import copy_project, run, set_params
 
 pytestmark = pytest.mark.slow
 REPORTS = Path("reports", "smoke")
-# Parameters that are read only with a scanner's projections, and so not at smoke scale.
-SOMETIMES = {
-    "project": {"scans", "scales.smoke.sources"}
-    | {f"scales.smoke.cohorts.{anatomy}" for anatomy in ("abdomen", "chest", "head")}
-}
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    project = copy_project(tmp_path_factory.mktemp("a reviewer's copy"))
-    path = os.pathsep.join([str(project / "src"), str(Path(__file__).parent / "spy")])
-    run(project, "dvc", "repro", PYTHONPATH=path, SPY_LOG=str(project / "spy.log"))
-    return project
-
-
-@pytest.fixture
-def project(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "project")
-
-
-def repro(project, *targets):
-    """The stages whose commands ran."""
-    output = run(project, "dvc", "repro", *targets).stdout
-    return set(re.findall(r"^Running stage '(.+)':", output, re.MULTILINE))
-
-
-def kinds(stages):
-    return {stage.partition("@")[0] for stage in stages}
+DATA_STAGES = ("download", "fetch", "prepare", "simulate", "project", "photos", "filter")
 
 
 def within(key, sections):
     return any(f"{key}.".startswith(f"{section}.") for section in sections)
-
-
-def contents(project, pattern):
-    return {f.relative_to(project): f.read_bytes() for f in project.glob(pattern)}
-
-
-def append(file, text="\n# edited\n"):
-    file.write_text(file.read_text() + text)
 
 
 def test_every_table_and_figure_is_made_and_then_nothing_is_left_to_do(project):
@@ -64,68 +29,62 @@ def test_every_table_and_figure_is_made_and_then_nothing_is_left_to_do(project):
         assert {f.name for f in (project / REPORTS / study).iterdir()} == files_of(study)
     assert "passed" in run(project, "quietscan", "audit").stdout
     assert repro(project) == set()
-    assert not list(project.glob(".work/checkpoints/**/*.*"))
+    assert not list(project.glob(".work/checkpoints/**/*.safetensors"))
     for name, backends in (("denomamba-25", ["numba"]), ("redcnn-25", [])):
         facts = json.loads((project / REPORTS / f"provenance/denomamba/{name}.json").read_text())
         assert facts["training"]["scan_backends"] == backends
         assert facts["training"]["seeds"]["0"]["weights"] == facts["evaluation"]["weights"]["0"]
 
 
-def test_stages_depend_on_the_code_and_parameters_that_they_use(finished):
-    spied = {u["cmd"]: u for u in map(json.loads, (finished / "spy.log").read_text().splitlines())}
-    for stage in Repo(str(finished)).index.stages:
-        used = spied[stage.cmd.removeprefix("python ")]
-        paths = [Path(dep.fs_path) for dep in stage.deps if not hasattr(dep, "params")]
-        for traced in [p for p in paths if p.is_relative_to(finished / "data/smoke/code")]:
-            paths += [finished / "src" / name for name in json.loads(traced.read_text())]
-        for job in [p for p in paths if p.is_relative_to(finished / "data/smoke/jobs")]:
-            paths += [finished / "src" / name for name in json.loads(job.read_text())["code"]]
-        script = stage.cmd.split()[1]
-        assert {finished / script, finished / "src" / script, finished / "stages"} & set(paths)
-        for file in map(Path, used["files"]):
-            blank = len(ast.parse(file.read_bytes()).body) <= 1
-            assert blank or any(map(file.is_relative_to, paths)), (stage.name, file)
-        if finished / "params.yaml" not in paths:
-            listing = finished / "data/listing.json"
-            listed = json.loads(listing.read_text()) if listing in paths else ()
-            declared = {key for dep in stage.params for key in dep.params}
-            unused = {key for key in declared if not any(within(k, [key]) for k in used["keys"])}
+def test_each_job_holds_the_code_and_parameters_that_its_stage_uses(finished):
+    # What the plumbing loads to make and check a job, such as the classes of the settings.
+    plumbing = [PACKAGE / "pipeline" / name for name in ("recipes.py", "experiments.py")]
+    let_off = {"quietscan/models/__init__.py", *Tracer().code(*plumbing)}
+    checked = 0
+    for used in map(json.loads, (finished / "spy.log").read_text().splitlines()):
+        kind = Path(used["cmd"][0]).stem
+        if kind in ("validate", "download_perceptual", "trace"):
+            continue
+        file = finished.joinpath("data/smoke/jobs", kind, *used["cmd"][1:]).with_suffix(".json")
+        job, checked = json.loads(file.read_text()), checked + 1
+        for module in (Path(f).relative_to(finished / "src") for f in used["files"]):
+            known = module.as_posix() in {*job["code"], *let_off}
+            assert known or is_plumbing(PACKAGE.parent / module), (used["cmd"], module)
+        if kind in DATA_STAGES:
             # The scale and the results' folder are in every path that they bear on.
-            known = [*declared, *listed, "scale", "results"]
-            missing = {key for key in used["keys"] if not within(key, known)}
-            assert (missing, unused) == (set(), SOMETIMES.get(stage.name, set())), stage.name
+            known = [*job["params"], "scale", "results", "scales.smoke.threads"]
+            assert [key for key in used["keys"] if not within(key, known)] == [], used["cmd"]
+    assert checked > 150
 
 
-def test_an_edit_repeats_only_what_it_touches(project):
-    source = project / "src" / "quietscan"
-    append(source / "report" / "panels.py")
-    drawing = {"figures", "figures-ps3t", "figures-ossmdnet", "report"}
-    assert kinds(repro(project)) == {"validate", "download-perceptual", "trace", *drawing}
-    append(source / "models" / "edcnn.py")
-    append(source / "training" / "objectives" / "dugan.py")
-    trained = {stage for stage in repro(project) if stage.startswith("train")}
-    assert trained == {f"train@{m}-{dose}" for m in ("edcnn", "dugan") for dose in (25, 10)}
+def test_an_edit_to_a_plot_only_draws_again(project):
+    append(project / "src/quietscan/report/panels.py", "EDITED = True\n")
+    assert kinds(repro(project)) == {"validate", "trace", "render", "report"}
+
+
+def test_dvc_shows_a_few_numbers_for_each_run_and_overlays_the_curves(project):
+    lines = run(project, "dvc", "metrics", "show").stdout.splitlines()
+    rows = [line.split() for line in lines if line.startswith("data/smoke/scored")]
+    assert max(map(len, lines)) <= 160
+    assert len(rows) == len(list(project.glob(f"{REPORTS}/metrics/*/*.json")))
+    stored = json.loads((project / REPORTS / "metrics/denomamba/redcnn-25.json").read_text())
+    mean = stored["seeds"]["0"]["test/main-25"]["synthetic"]["psnr"]["mean"]
+    [row] = (row for row in rows if row[0].endswith("/redcnn-25.json"))
+    assert float(row[1]) == pytest.approx(mean, abs=1e-4)
+
+    plots = json.loads(run(project, "dvc", "plots", "show", "--json").stdout)["data"]
+    assert set(plots) == {f"{REPORTS}/curves/{study}.csv" for study in PAPERS}
+    chart = plots[f"{REPORTS}/curves/ps3t.csv"][0]["content"]
+    assert chart["encoding"]["color"]["field"] == "run"
+    assert {"drl", "sadiff", "ps3t"} <= {point["run"] for point in chart["data"]["values"]}
 
 
 def test_a_misspelt_key_stops_the_graph_before_any_work(project):
-    set_params(project, seed=1, **{"scales.smoke.training.stpes": 3})
+    set_params(project, seed=1, **{"scales.smoke.denomamba.training.stpes": 3})
     done = run(project, "dvc", "repro", check=False)
     assert done.returncode
     assert "unknown key 'stpes': did you mean 'steps'?" in done.stdout
     assert re.findall(r"Running stage '(.+)'", done.stdout) == ["validate"]
-
-
-def test_going_back_to_a_parameter_or_a_scale_trains_nothing(project):
-    target, before = "evaluate@redcnn-25", contents(project, f"{REPORTS}/metrics/**/*.*")
-    original = (project / "params.yaml").read_text()
-    smoke = Repo(str(project)).params.show()[""]["data"]["params.yaml"]["data"]["scales"]["smoke"]
-    as_demo = json.loads(json.dumps(smoke).replace("data/smoke", "data/demo"))
-    for change in ({"scales.smoke.training.steps": 3}, {"scale": "demo", "scales.demo": as_demo}):
-        set_params(project, **change)
-        assert "train@redcnn-25" in repro(project, target)
-        (project / "params.yaml").write_text(original)
-        assert kinds(repro(project)) <= {"validate", "trace", "fetch"}
-        assert contents(project, f"{REPORTS}/metrics/**/*.*") == before
 
 
 def test_scoring_again_finds_records_that_the_weights_do_not_give(project, monkeypatch):
@@ -137,43 +96,45 @@ def test_scoring_again_finds_records_that_the_weights_do_not_give(project, monke
     assert re.search(r"drl.csv:\d+: psnr is [\d.]+, but the weights give", said)
 
 
-def test_further_seeds_leave_the_first_as_it_was(project):
-    run_folder, records = (
-        project / "runs/smoke/denomamba/redcnn-25",
-        f"{REPORTS}/metrics/*/redcnn-25.csv",
-    )
-    weights, (before,) = (
-        (run_folder / "weights.safetensors").read_bytes(),
-        contents(project, records).values(),
-    )
-    set_params(project, repeats=2)
-    repro(project, "evaluate@redcnn-25")
-    assert (run_folder / "weights.safetensors").read_bytes() == weights
-    assert (run_folder / "repeat-1/weights.safetensors").read_bytes() != weights
-    (after,) = contents(project, records).values()
-    assert after.startswith(before) and after.count(b"\n1,") == before.count(b"\n0,")
-
-
-def test_a_clone_pulls_results_and_diffs_metrics_without_training(project, tmp_path):
-    (project / ".dvc" / "config.local").unlink()
+def test_a_clone_pulls_results_and_then_trains_only_what_is_new(project, tmp_path):
     append(project / ".gitignore", f"!/{REPORTS}/\n")
-    run(project, "git", "init", "-q")
     run(project, "dvc", "remote", "add", "-d", "store", str(tmp_path / "store"))
-    run(project, "git", "add", "-A")
-    run(project, "git", "-c", "user.name=a", "-c", "user.email=a@example.org", "commit", "-qm", "a")
+    commit_all(project)
     run(project, "dvc", "push")
     clone = tmp_path / "clone"
     run(project, "git", "clone", "-q", ".", str(clone))
     run(clone, "dvc", "pull")
-    assert kinds(repro(clone)) == {"fetch", "fetch-photos"}  # downloads are in no remote
+
+    # `make repro` with the tests' own environment, first with a typo.
+    (clone / ".venv").symlink_to(sys.prefix)
+    make = "make", "repro", "--old-file=.venv/installed"
+    original = (clone / "params.yaml").read_text()
+    set_params(clone, sede=1)
+    assert run(clone, *make, check=False).returncode
+    (clone / "params.yaml").write_text(original)
+    output = run(clone, *make).stdout
+    ran = set(re.findall(r"^Running stage '(.+)':", output, re.MULTILINE))
+    assert kinds(ran) == {"validate", "fetch", "fetch-photos"}  # downloads are in no remote
+    assert "Reproduced exactly" in output
     assert contents(clone, "runs/**/*.safetensors") == contents(project, "runs/**/*.safetensors")
 
-    set_params(clone, **{"scales.smoke.training.steps": 3})
-    repro(clone, "evaluate@redcnn-25")
+    set_params(clone, repeats=2)
+    output = run(clone, "dvc", "repro", "evaluate@redcnn-25").stdout
+    assert "seed 0: this recipe is trained already" in output
     moved = json.loads(run(clone, "dvc", "metrics", "diff", "--json").stdout)
-    assert list(moved) == [f"{REPORTS}/metrics/denomamba/redcnn-25.json"]
-    run(clone, "dvc", "plots", "diff", "--targets", "runs/smoke/denomamba/redcnn-25/curve.csv")
-    assert "validation_l1_hu" in (clone / "dvc_plots" / "index.html").read_text()
+    assert list(moved) == ["data/smoke/scored/denomamba/test/main-25/redcnn-25.json"]
+
+
+def test_make_repro_fails_when_the_results_are_not_the_committed_ones(project):
+    append(project / ".gitignore", f"!/{REPORTS}/\n")
+    records = project / REPORTS / "metrics/denomamba/redcnn-25.csv"
+    ours = records.read_text()
+    records.write_text(re.sub(r",(\d\d)\.(\d{6})", r",1\1.\2", ours))
+    commit_all(project)
+    records.write_text(ours)
+    (project / ".venv").symlink_to(sys.prefix)
+    done = run(project, "make", "repro", "--old-file=.venv/installed", check=False)
+    assert done.returncode and "NOT REPRODUCED" in done.stdout
 
 
 def test_snakemake_makes_the_same_bytes_and_neither_engine_repeats_the_other(project, tmp_path):

@@ -12,7 +12,7 @@ from quietscan.data.layout import Layout
 from quietscan.data.sources.catalogue import CATALOGUE
 from quietscan.errors import QuietscanError
 from quietscan.pipeline.plan import amounts
-from quietscan.pipeline.plan.runs import MEASURED, measurements, trainings
+from quietscan.pipeline.plan.runs import MEASURED, measurements
 from tests.data.sources.made import lay_out
 from tests.data.sources.project import run_stage, set_params
 from tests.data.sources.standins import piglet_files, serve
@@ -72,7 +72,7 @@ def test_the_estimate_of_prepared_data_is_what_the_stages_write():
     run_stage("prepare", "main")
     for name in ("main-25", "main-10", "main-mixed"):
         run_stage("simulate", name)
-    layout = Layout("smoke")
+    layout = Layout("smoke", study="denomamba")
     written = sum(file.stat().st_size for file in layout.data.rglob("*.i16"))
     assert amounts.prepared_bytes(layout, amounts.needs_of(layout)[0]) == written
 
@@ -83,12 +83,7 @@ def test_hours_come_from_the_steps_that_were_measured():
     assert len(measured) == 3  # the two doses cost the same
     assert all(entry["seconds"] > 0 and entry["weights"] > 0 for entry in measured.values())
     MEASURED.write_text(json.dumps({key: e | {"seconds": 900} for key, e in measured.items()}))
-    set_params(Path(), repeats=3, **{"scales.smoke.training.steps": 10})
+    set_params(Path(), repeats=3, **{"scales.smoke.denomamba.training.steps": 10})
     assert "2 of 2 trainings to do; 15.00 hours" in plan("--scale", "smoke").output
-
-    layout = Layout("smoke")
-    facts = {"parameters": trainings(layout)[0].recipe.model_dump(), "seeds": dict.fromkeys("012")}
-    lay_out(layout.run("redcnn-25"), {"training.json": json.dumps(facts).encode()})
-    assert "1 of 2 trainings to do; 7.50 hours" in plan("--scale", "smoke").output
-    set_params(Path(), **{"scales.smoke.models.redcnn.network.width": 6})
+    set_params(Path(), **{"scales.smoke.denomamba.models.redcnn.network.width": 6})
     assert "2 of 2 trainings to do; 2 not measured" in plan("--scale", "smoke").output

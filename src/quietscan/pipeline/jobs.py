@@ -153,10 +153,12 @@ def write_jobs(layout: Layout) -> None:
 def require_current(layout: Layout, stage: str) -> None:
     """Refuse to work under a job file that no longer says what would run."""
     traced, file = _sources_file(layout), job_file(layout, stage)
-    if traced.exists() and traced.read_text() == _sources():
+    if (
+        not file.exists() or traced.read_text() == _sources()
+    ):  # without a file, no engine is at work
         return
     job = current_jobs(layout.scale).get(stage)
-    if job and not (file.exists() and file.read_bytes() == job.content):
+    if job and file.read_bytes() != job.content:
         raise QuietscanError(
             f"{stage} is not started: its parameters or code have changed since `trace` ran. "
             "Run the graph again, or `dvc repro trace` before `--single-item`"

@@ -24,7 +24,7 @@ from tests.data.sources.standins import AAPM_PATIENTS, aapm_files, head_files, p
 from tests.workspace import ROOT
 
 pytestmark = pytest.mark.usefixtures("project")
-PAPER = Layout("paper")
+PAPER = Layout("paper", study="denomamba")
 MAIN = Path("data/scans/main")
 
 

@@ -1,4 +1,4 @@
-"""On PYTHONPATH, this records the modules and parameters that each stage really uses."""
+"""On PYTHONPATH, this records the modules and parameters that each stage's `main` really uses."""
 
 import atexit
 import json
@@ -18,7 +18,7 @@ if sys.orig_argv[1:] and sys.orig_argv[1].startswith("stages/"):
     @atexit.register
     def report():
         files = [m.__file__ for name, m in sys.modules.items() if name.startswith("quietscan.")]
-        used = {"cmd": " ".join(sys.orig_argv[1:]), "files": files, "keys": sorted(keys)}
+        used = {"cmd": sys.orig_argv[1:], "files": files, "keys": sorted(keys)}
         with Path(os.environ["SPY_LOG"]).open("a") as log:
             print(json.dumps(used), file=log)
 

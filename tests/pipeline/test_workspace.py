@@ -67,7 +67,8 @@ def test_an_installed_package_lays_out_a_project_that_runs_the_guides_model(
     )
     set_params(project, scale="smoke", runs={name: YAML(typ="safe").load(v) for name, v in kept})
     command = ["dvc", "repro"] if engine == "dvc" else ["snakemake", "-c2"]
-    run(project, *command, "tables@1", "figures@3", **installed)
+    run(project, *command, "quick", **installed)
+    run(project, "python", "stages/render.py", "denomamba", "table1", "figure3", **installed)
     table = (project / "reports/smoke/denomamba/table1.md").read_text("utf-8")
     assert re.search(r"\| tiny .*\d\d\.\d\d", table)
     assert (project / "reports/smoke/denomamba/figure3.png").exists()

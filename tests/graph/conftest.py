@@ -1,0 +1,28 @@
+import fcntl
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.workspace import copy_project, run
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, worker_id):
+    """The whole graph at smoke scale, without git. Test processes share one."""
+    base = tmp_path_factory.getbasetemp()
+    project = (base if worker_id == "master" else base.parent) / "a reviewer's copy"
+    with project.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not project.exists():
+            copy_project(project)
+            path = os.pathsep.join([str(project / "src"), str(Path(__file__).parent / "spy")])
+            run(project, "dvc", "repro", PYTHONPATH=path, SPY_LOG=str(project / "spy.log"))
+    assert (project / "reports/smoke/index.html").exists()
+    return project
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "project")
