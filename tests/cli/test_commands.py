@@ -57,14 +57,12 @@ def test_dose_is_not_simulated_where_the_model_does_not_hold(run, tmp_path, elem
         run("simulate", write(tmp_path / "a", **elements), "b", "--dose", 0.5)
 
 
-def test_photographs_get_noise_of_sigma_and_a_mismatch_is_flagged(run, denoise, caplog):
+def test_photographs_get_noise_of_sigma(run):
     Image.new("RGB", (99, 99), (128,) * 3).save("a.png")
-    for sigma, remark in ((25, None), (5, "detail may be lost"), (40, "noise will remain")):
+    for sigma in (25, 5, 40):
         run("simulate", "a.png", f"{sigma}.png", "--sigma", sigma)
         noise = read(f"{sigma}.png") - 128.0
         assert noise.std() == pytest.approx(sigma, rel=0.02) and abs(noise.mean()) < 1
-        denoise(f"{sigma}.png", "out", net="rgb")
-        assert remark in caplog.text if remark else not caplog.text
     for words, cause in (([], "give --dose"), (["--dose", 0.5], "need --sigma")):
         with pytest.raises(QuietscanError, match=cause):
             run("simulate", "a.png", "b.png", *words)

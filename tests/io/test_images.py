@@ -50,12 +50,12 @@ def assert_holds(path, samples):
     picture, colours = read_image(path), 1 if samples.shape[2] < 3 else 3
     assert picture.colour.dtype == samples.dtype
     np.testing.assert_array_equal(picture.colour, samples[..., :colours])
-    np.testing.assert_array_equal(picture.extra, samples[..., colours:])
-    levels = np.broadcast_to(samples[..., :colours], (*samples.shape[:2], 3))
-    levels = levels / np.iinfo(samples.dtype).max * 255
-    assert picture.rgb.dtype == np.float32
-    np.testing.assert_allclose(picture.rgb, levels, atol=3e-5)
-    np.testing.assert_array_equal(picture.rgb8, np.rint(levels))
+    np.testing.assert_array_equal(picture.samples, samples)
+    levels = samples[..., :colours] / np.iinfo(samples.dtype).max * 255
+    assert picture.levels().dtype == np.float32
+    shown = ... if picture.valid is None else picture.valid
+    np.testing.assert_allclose(picture.levels()[shown], levels[shown], atol=3e-5)
+    np.testing.assert_array_equal(picture.rgb8, np.rint(levels).repeat(3 // colours, 2))
 
 
 @pytest.mark.parametrize("bands", [1, 2, 3, 4])
@@ -79,12 +79,11 @@ def test_tiff_in_either_layout(tmp_path, samples, photometric, options):
 
 
 @pytest.mark.parametrize("order", "<>")
-def test_lzw_keeps_16_bits_or_says_that_it_cannot(tmp_path, order):
+def test_lzw_keeps_16_bits(tmp_path, order):
     lzw_tiff(tmp_path / "a.tif", DEEP[..., :3], order)
     assert_holds(tmp_path / "a.tif", DEEP[..., :3])
     lzw_tiff(tmp_path / "a.tif", np.moveaxis(DEEP[..., :3], 2, 0), order, planarconfig="separate")
-    with pytest.raises(QuietscanError, match="Deflate"):
-        read_image(tmp_path / "a.tif")
+    assert_holds(tmp_path / "a.tif", DEEP[..., :3])
 
 
 @pytest.mark.parametrize("samples", [BYTES[..., :3], BYTES, DEEP[..., :1]])
@@ -112,7 +111,7 @@ def test_a_palette_gives_colours_not_indices(tmp_path, suffix):
 def test_cmyk(tmp_path, suffix):
     Image.new("CMYK", (8, 8), (0, 255, 155, 0)).save(tmp_path / f"a.{suffix}")
     np.testing.assert_allclose(
-        read_image(tmp_path / f"a.{suffix}").rgb[4, 4], (255, 0, 100), atol=2
+        read_image(tmp_path / f"a.{suffix}").rgb8[4, 4], (255, 0, 100), atol=2
     )
 
 
@@ -129,13 +128,27 @@ def test_orientation_is_undone_once(tmp_path, name, orientation):
     assert_holds(tmp_path / name, np.asarray(ImageOps.exif_transpose(expected)))
 
 
-def test_floats_are_fractions_or_refused(tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", (BYTES[..., :3] / 255).astype("f4"), photometric="rgb")
-    np.testing.assert_allclose(read_image(tmp_path / "a.tif").rgb, BYTES[..., :3], atol=1e-4)
-    for dtype in ("f4", "i2"):
-        tifffile.imwrite(tmp_path / "a.tif", BYTES[..., 0].astype(dtype))
-        with pytest.raises(QuietscanError, match="no known white level"):
-            read_image(tmp_path / "a.tif")
+@pytest.mark.parametrize(
+    ("dtype", "low", "high", "expected"),
+    [
+        ("u1", 0, 30, (0, 255)),
+        ("u2", 0, 200, (0, 255)),
+        ("u2", 100, 2047, (0, 2047)),
+        ("u2", 100, 3000, (0, 4095)),
+        ("u2", 6000, 25000, (0, 65535)),
+        ("i2", -200, 10000, (0, 16383)),
+        ("i2", -30000, 30000, (-32767, 32767)),
+        ("f4", 0, 0.2, (0, 1)),
+        ("f4", -0.2, 1.2, (0, 1)),
+        ("f8", 0, 255, (0, 255)),
+        ("f4", -25, 1, (-31, 0)),
+    ],
+)
+def test_black_and_white_follow_the_data_but_not_a_hot_pixel(tmp_path, dtype, low, high, expected):
+    samples = np.linspace(low, high, 6400).astype(dtype).reshape(80, 80)
+    samples[40, 40] = 1e9 if dtype[0] == "f" else np.iinfo(dtype).max
+    tifffile.imwrite(tmp_path / "a.tif", samples)
+    assert read_image(tmp_path / "a.tif").range == expected
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp", "webp", "gif"])

@@ -1,5 +1,6 @@
 """What denoise and simulate share: each image is read, changed and written, one after another."""
 
+import logging
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -7,20 +8,27 @@ from pathlib import Path
 import numpy as np
 
 from quietscan.errors import QuietscanError
-from quietscan.io.images import Picture
 from quietscan.io.inputs import Inputs
 from quietscan.io.outputs import staged
+from quietscan.io.picture import Picture
 from quietscan.io.scan import Derivation, Slice
 from quietscan.progress import progress
 
+log = logging.getLogger(__name__)
+
 # Slices of one file and the next come as one stream, so that they can be worked on in batches.
 ChangeSlices = Callable[[Iterator[Slice]], Iterator[np.ndarray]]
-ChangePhoto = Callable[[Picture, str], np.ndarray]  # to its colours in 0..255; given its name
+ChangePhoto = Callable[[Picture], np.ndarray]  # to new `Picture.levels`
 
 
 def check_dose(dose: float | None) -> None:
     if dose is not None and not 0 < dose <= 1:
         raise QuietscanError(f"--dose is a fraction above 0 and at most 1, as 0.25, not {dose:g}")
+
+
+def check_sigma(sigma: float | None) -> None:
+    if sigma is not None and not 0 <= sigma <= 255:
+        raise QuietscanError(f"--sigma is in grey levels from 0 to 255, not {sigma:g}")
 
 
 def counted(count: int, noun: str) -> str:
@@ -44,6 +52,9 @@ def convert(
         next(slices, None)  # ends the progress bar
         for name, photo in progress(inputs.photos.items(), "photographs", len(inputs.photos)):
             picture = photo.read()
-            photo.write(drafts[name], picture, change_photo(picture, photo.file.label))
+            if picture.further_bands:
+                kept = ", ".join(str(band + 1) for band in picture.further_bands)
+                log.warning(f"{photo.file.label}: bands that are copied unchanged: {kept}")
+            photo.write(drafts[name], picture, picture.with_levels(change_photo(picture)))
     amounts = {"slice": total, "photograph": len(inputs.photos)}
     return " and ".join(counted(count, noun) for noun, count in amounts.items() if count)

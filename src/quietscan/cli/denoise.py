@@ -10,14 +10,15 @@ import numpy as np
 import torch
 
 from quietscan.cli import mismatch
-from quietscan.cli.converting import check_dose, convert, counted
+from quietscan.cli.converting import check_dose, check_sigma, convert, counted
+from quietscan.cli.photo_denoising import denoise_picture
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.networks import run_network
 from quietscan.files import digest
-from quietscan.io.images import Picture
 from quietscan.io.inputs import Inputs, check_arrays, find_inputs
 from quietscan.io.outputs import plan
 from quietscan.io.photo_files import Photo
+from quietscan.io.picture import Picture
 from quietscan.io.scan import Derivation, Slice
 from quietscan.models.context import Context
 from quietscan.models.weights import Denoiser, load_model
@@ -39,6 +40,7 @@ class Denoising:
     device: Device = "auto"
     threads: int | None = None
     seed: int = 0
+    sigma: float | None = None
 
 
 @dataclass(frozen=True)
@@ -65,17 +67,14 @@ class Runner:
             shape = mismatch.working_shape(one.place, trained_mm)
             yield one.replaced(mismatch.denoised_at(shape, self.network, one.hu))
 
-    def photo(self, picture: Picture, name: str) -> np.ndarray:
+    def photo(self, picture: Picture) -> np.ndarray:
         torch.manual_seed(derive_seed(self.settings.seed))
-        levels = picture.rgb8 if picture.white == 255 else picture.rgb
-        if remark := mismatch.noise_remark(levels, picture.grey, self.model.card.sigma):
-            log.warning(f"{name} {remark}")
-        result = self.network(levels)
-        return result.mean(2, keepdims=True) if picture.grey else result
+        return denoise_picture(self.network, picture, self.model.card.sigma, self.settings.sigma)
 
 
 def _usable_model(settings: Denoising) -> Denoiser:
     check_dose(settings.dose)
+    check_sigma(settings.sigma)
     model, path = load_model(settings.weights), settings.weights
     takes = getattr(model.network, "takes", None)
     if takes == "projections":

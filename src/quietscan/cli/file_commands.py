@@ -23,6 +23,9 @@ def denoise(
     dose: Annotated[
         float | None, Option(help="The scans' fraction of full dose, for dose-conditioned weights.")
     ] = None,
+    sigma: Annotated[
+        float | None, Option(help="Photographs' noise in levels out of 255; measured if not given.")
+    ] = None,
     pixel_mm: PixelSize = None,
     resample: Annotated[
         bool, Option(help="Find the noise at the weights' pixel size, if the scan's is far off.")
@@ -35,7 +38,7 @@ def denoise(
     """Denoise CT scans or photographs with trained weights. For research use only."""
     from quietscan.cli.denoise import Denoising, denoise_files
 
-    settings = Denoising(weights, dose, pixel_mm, resample, device, threads, seed)
+    settings = Denoising(weights, dose, pixel_mm, resample, device, threads, seed, sigma=sigma)
     print(denoise_files(source, target, settings, overwrite))
 
 

@@ -10,8 +10,6 @@ from quietscan.io.series import LONGEST_SIDE
 
 NEAR = 1.4  # within this factor of the training pixels, resampling gains next to nothing
 FARTHEST = 4.0
-NOISE_RANGE = (0.6, 1.4)  # of the training sigma; clipping at black and white lowers the estimate
-NOISE_BLOCKS = 256  # along a side
 
 
 def _ratios(place: Place, trained_mm: float | None) -> np.ndarray:
@@ -61,21 +59,3 @@ def pixel_remark(place: Place, trained_mm: float | None, resample: bool) -> str 
     return (
         f"pixels of {own} mm are far from {trained}; expect a poor result, or train on such scans"
     )
-
-
-def noise_sigma(levels: np.ndarray) -> float:
-    """Donoho's estimate for (H, W, 3), from the diagonal detail of evenly spread 2 x 2 blocks."""
-    rows, columns = (np.arange(0, n - 1, max(2, n // NOISE_BLOCKS)) for n in levels.shape[:2])
-    a, b, c, d = (levels[np.ix_(rows + i, columns + j)] / 2 for i in (0, 1) for j in (0, 1))
-    return float(np.median(np.abs(a - b - c + d))) / 0.6745
-
-
-def noise_remark(levels: np.ndarray, grey: bool, sigma: float | None) -> str | None:
-    if grey:
-        return "is grey, and the weights know only noise that differs between colours"
-    if not sigma or min(levels.shape[:2]) < 2:
-        return None
-    if NOISE_RANGE[0] <= (own := noise_sigma(levels)) / sigma <= NOISE_RANGE[1]:
-        return None
-    effect = "noise will remain" if own > sigma else "detail may be lost"
-    return f"has noise of about sigma {own:.0f}, and the weights are for {sigma:g}: {effect}"

@@ -8,6 +8,8 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
+from skimage.metrics import structural_similarity
 
 from quietscan.cli.converting import counted
 from quietscan.cli.pairing import Member, check_shapes, pair
@@ -25,9 +27,10 @@ log = logging.getLogger(__name__)
 Window = tuple[float, float] | None
 NAMES = ("psnr", "ssim", "rmse")
 DECIMALS = 6
+WANG = {"gaussian_weights": True, "use_sample_covariance": False, "data_range": 255}
 PHOTO_CONVENTION = (
     "8-bit RGB with a range of 255; SSIM with an 11 x 11 Gaussian window, averaged over the "
-    "colours; means over photographs"
+    "colours; without no-data; means over photographs"
 )
 
 
@@ -60,13 +63,41 @@ def _slice_scores(ours: Member, theirs: Member, window: Window) -> dict[str, flo
     return {"psnr": metrics.psnr(*images), "ssim": metrics.ssim(*images), "rmse": error}
 
 
-def _photo_scores(ours: Member, theirs: Member) -> dict[str, float]:
+def _photo_scores(ours: Member, theirs: Member) -> dict[str, float] | None:
+    """Over the pixels that are data in both; None if the reference has none."""
     assert isinstance(ours.source, Photo) and isinstance(theirs.source, Photo)
-    images = ours.source.read().rgb8, theirs.source.read().rgb8
-    check_shapes(ours, theirs, *(image.shape[:2] for image in images))
-    _check_room(ours, images[0].shape, 11)
-    squares = (np.square(a - b.astype(float)).mean() for a, b in zip(*images, strict=True))
-    return metrics.rgb_scores(*images) | {"rmse": math.sqrt(fmean(squares))}
+    reference, test = ours.source.read(), theirs.source.read()
+    check_shapes(ours, theirs, reference.samples.shape[:2], test.samples.shape[:2])
+    _check_room(ours, reference.samples.shape, 11)
+    # A range found from the test's own values might be another than the reference's.
+    alike = reference.samples.dtype == test.samples.dtype
+    images = reference.rgb8, test.rgb8_over(reference.range if alike else test.range)
+    if reference.valid is None and test.valid is None:
+        squares = (np.square(a - b.astype(float)).mean() for a, b in zip(*images, strict=True))
+        return metrics.rgb_scores(*images) | {"rmse": math.sqrt(fmean(squares))}
+    whole = np.ones(images[0].shape[:2], bool)
+    wanted, given = (whole if p.valid is None else p.valid.all(2) for p in (reference, test))
+    if not wanted.any():
+        return None
+    if lost := np.count_nonzero(wanted & ~given):
+        log.warning(f"{theirs} lacks {counted(lost, 'pixel')} of its reference; they are left out")
+    return _valid_scores(ours, images, wanted & given)
+
+
+def _valid_scores(
+    ours: Member, images: tuple[np.ndarray, ...], valid: np.ndarray
+) -> dict[str, float]:
+    """SSIM is over the windows that hold nothing but data."""
+    windows = ndimage.minimum_filter(valid, 11, mode="constant")
+    if not windows.any():
+        raise QuietscanError(f"{ours} and its partner share no 11 x 11 pixels of data for SSIM")
+    errors, similarities = [], []
+    for x, y in zip(*(np.moveaxis(image, 2, 0) for image in images), strict=True):
+        errors.append(np.square(x[valid] - y[valid].astype(float)).mean())
+        similarities.append(structural_similarity(x, y, full=True, **WANG)[1][windows].mean())
+    error = fmean(errors)
+    psnr = min(metrics.PERFECT_DB, 10 * math.log10(255**2 / error) if error else math.inf)
+    return {"psnr": psnr, "ssim": fmean(similarities), "rmse": math.sqrt(error)}
 
 
 def _means(rows: list[dict[str, float]]) -> dict[str, float]:
@@ -100,12 +131,13 @@ def score_files(reference: Path, test: Path, window: Window = None) -> dict[str,
         if not all(map(math.isfinite, row.values())):
             raise QuietscanError(f"{ours} or {theirs} has values too large to score: check them")
         by_file[theirs.name.as_posix()].append(row)
+    noun = "slice" if is_ct else "photograph"
     if not by_file:
         raise QuietscanError(
-            f"every slice of {reference} is blank{' in that window' * bool(window)}"
+            f"every {noun} of {reference} is blank{' in that window' * bool(window)}"
         )
     if blank := len(pairs) - sum(map(len, by_file.values())):
-        log.warning(f"Left out {counted(blank, 'slice')} whose reference is blank")
+        log.warning(f"Left out {counted(blank, noun)} whose reference is blank")
     return _means([row for rows in by_file.values() for row in rows]) | {
         "units": "HU" if is_ct else "grey levels",
         "window": window,

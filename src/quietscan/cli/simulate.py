@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from quietscan.cli.converting import check_dose, convert
+from quietscan.cli.converting import check_dose, check_sigma, convert
 from quietscan.errors import QuietscanError
-from quietscan.io.images import Picture
 from quietscan.io.inputs import check_arrays, find_inputs
 from quietscan.io.outputs import plan
 from quietscan.io.photo_files import Photo
+from quietscan.io.picture import Picture
 from quietscan.io.scan import Derivation, Scan, Slice
 from quietscan.physics.dose import BATCH, lower_dose
 from quietscan.physics.scanner import Kernel, Scanner
@@ -42,8 +42,7 @@ class Simulation:
         if self.dose is None and self.sigma is None:
             raise QuietscanError("give --dose for CT, as 0.25, or --sigma for photographs, as 25")
         check_dose(self.dose)
-        if self.sigma is not None and not 0 <= self.sigma <= 255:
-            raise QuietscanError(f"--sigma is in grey levels from 0 to 255, not {self.sigma:g}")
+        check_sigma(self.sigma)
 
     def objection(self, found: Scan | Photo) -> str | None:
         if isinstance(found, Photo):
@@ -68,10 +67,11 @@ class Simulation:
                 low = lower_dose(hu, pixel_mm, self.dose or 1, scanner, seeds)
                 yield from map(Slice.replaced, batch, low)
 
-    def photo(self, picture: Picture, name: str) -> np.ndarray:
-        content = hashlib.sha256(picture.colour.tobytes()).hexdigest()
+    def photo(self, picture: Picture) -> np.ndarray:
+        data = picture.colour if picture.valid is None else picture.colour[picture.valid]
+        content = hashlib.sha256(data.tobytes()).hexdigest()
         rng = np.random.default_rng(derive_seed(self.seed, content))
-        levels = picture.rgb[..., : picture.colour.shape[2]]
+        levels = picture.levels()
         for row in levels:
             row += np.float32(self.sigma) * rng.standard_normal(row.shape, np.float32)
         return levels

@@ -41,8 +41,11 @@ def read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
         rgb = picture.rgb8
         pure = ((rgb >= 192).sum(2) == 1) & ((rgb < 64).sum(2) == 2)
         labels = np.where(pure, rgb.argmax(2), UNLABELLED)
-    if picture.extra.size:
-        labels[picture.extra[..., 0] < picture.white / 2] = UNLABELLED
+    if picture.valid is not None:
+        labels[~picture.valid.any(2)] = UNLABELLED
+    if picture.alpha is not None:
+        alpha = picture.samples[..., picture.alpha]
+        labels[alpha < alpha.max() / 2] = UNLABELLED
     if min(np.count_nonzero(labels == label) for label in range(CLASSES)) < 2:
         raise QuietscanError(
             f"{path} does not mark three classes: paint them pure red, green and blue, or give "

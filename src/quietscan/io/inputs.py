@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from quietscan.errors import QuietscanError
+from quietscan.io import side_files
 from quietscan.io.ct import list_files, log_left_out
 from quietscan.io.dicom_files import Dicom
 from quietscan.io.images import is_image
@@ -61,7 +62,10 @@ def find_inputs(path: Path, pixel_mm: float | None = None) -> Inputs:
     # Named by their paths, but with no header text in any message.
     files = [ScanFile(file.path, file.label, private=True) for file in list_files(path, False)]
     inputs, root = Inputs(path, files), path if path.is_dir() else path.parent
+    beside = {p for f in files if is_image(f.path) for p in side_files.find(f.path).values()}
     for file in progress(files, "headers", len(files)):
+        if file.path in beside:
+            continue
         name = file.path.relative_to(root)
         try:
             if path.is_dir() and any(part.startswith((".", "@eaDir")) for part in name.parts):

@@ -8,11 +8,14 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from PIL import Image
 
 from quietscan.errors import QuietscanError
+from quietscan.io import side_files
+from quietscan.io.images import is_image
 from quietscan.io.inputs import Inputs, named_format
 
 
@@ -29,12 +32,14 @@ def plan(inputs: Inputs, target: Path, overwrite: bool, *protected: Path) -> dic
             "give it the same extension, or give a folder"
         )
     read = [*protected, *(file.path for file in inputs.files)]
+    read += (p for one in inputs.photos.values() for p in side_files.find(one.file.path).values())
     taken = {_identity(path) for path in read if path.exists()}
     # Resolved first, as `new/../scan.nii` names nothing until `new` is made.
     outputs = {n: Path(os.path.realpath(path.parent), path.name) for n, path in outputs.items()}
     if len(set(outputs.values())) < len(outputs):
         raise QuietscanError(f"links in {target} join two of its folders: choose another OUT")
-    for path in outputs.values():
+    beside = (side_files.displaced(one.file.path, outputs[n]) for n, one in inputs.photos.items())
+    for path in chain(outputs.values(), *beside):
         if path.exists() and _identity(path) in taken:
             raise QuietscanError(f"{path} is an input, and is never replaced: choose another OUT")
         if path.parent.is_relative_to(source):
@@ -112,5 +117,6 @@ def _move(drafts: dict[Path, Path], outputs: dict[Path, Path], overwrite: bool) 
             raise QuietscanError(f"{path} appeared during the run: choose another OUT")
     for folder in {path.parent for path in outputs.values()}:
         folder.mkdir(parents=True, exist_ok=True)
+    side_files.move({drafts[name]: path for name, path in outputs.items() if is_image(path)})
     for name, path in outputs.items():
         drafts[name].replace(path)

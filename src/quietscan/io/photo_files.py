@@ -1,5 +1,6 @@
-"""Photographs, written back in their own format and depth."""
+"""Photographs and rasters, written back in their own format and depth."""
 
+import re
 import struct
 import warnings
 import zlib
@@ -7,20 +8,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tifffile
 from PIL import ExifTags, Image
 
-from quietscan.io.images import Picture, read_image
+from quietscan.io import side_files
+from quietscan.io.images import read_image
+from quietscan.io.picture import Picture
 from quietscan.io.series import LeftOut, ScanFile
 
 # JPEG's usual settings would smooth simulated noise away and blur a denoised image's colours.
 SAVING: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 100, "subsampling": 0},
-    "PNG": {"compress_level": 3},
     "WEBP": {"lossless": True, "exact": True},
 }
-GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42113, 50844)  # GeoTIFF, no-data and RPC
 PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
+# Colour space, pixel size and text. The image's data never depends on them.
+PNG_KEPT = (b"gAMA", b"cHRM", b"sRGB", b"cICP", b"pHYs", b"tEXt", b"zTXt", b"iTXt")
+XMP_ORIENTATION = re.compile(rb"""(tiff:Orientation(?:=["']|>))\d""")
+
+Chunk = tuple[bytes, bytes]
 
 
 class Photo:
@@ -35,35 +40,34 @@ class Photo:
     def read(self) -> Picture:
         return read_image(self.file.path)
 
-    def write(self, path: Path, picture: Picture, levels: np.ndarray) -> None:
-        """Write `picture`, upright, with the colours `levels` in 0..255, which are used up."""
-        levels.clip(0, 255, out=levels)
-        levels *= picture.white / 255
-        if picture.colour.dtype.kind != "f":
-            np.rint(levels, out=levels)
-        samples = np.concatenate(
-            [levels, picture.extra], 2, dtype=picture.extra.dtype, casting="unsafe"
-        )
-        with warnings.catch_warnings(action="ignore"):
-            if picture.format == "TIFF":
-                _write_tiff(path, samples, picture, self.file.path)
-            elif samples.dtype == np.uint16 and picture.format == "PNG":
-                _write_deep_png(path, samples, picture.icc_profile)
-            elif samples.dtype == np.uint16:  # only PPM is left that has 16 bits
-                height, width, channels = samples.shape
-                header = f"P{5 if channels == 1 else 6} {width} {height} 65535\n"
-                path.write_bytes(header.encode() + samples.astype(">u2").tobytes())
-            else:
-                _write_with_pillow(path, samples, picture, self.file.path)
+    def write(self, path: Path, picture: Picture, samples: np.ndarray) -> None:
+        """Write `picture` with these samples in place of its own, and its side files."""
+        source = self.file.path
+        if picture.format in ("TIFF", "JPEG2000"):
+            from quietscan.io import rasters
+
+            rasters.write(path, samples, picture, source)
+        else:
+            with warnings.catch_warnings(action="ignore"):
+                _write_photograph(path, samples, picture, source)
+            # After JPEG's rounding only a mask keeps data and no-data apart.
+            stale = () if picture.validity.no_data else ("NoDataValue",)
+            side_files.copy_metadata(
+                source, path, ("PAMRasterBand",) if picture.converted else stale
+            )
+            if picture.validity.mask is not None:
+                from quietscan.io import rasters
+
+                rasters.write_mask(path, picture.validity.mask)
+        side_files.copy_placement(source, path)
 
 
 def _several_images(path: Path) -> bool:
-    """Overviews, masks and a camera's previews do not count. `read_image` reports damage."""
-    try:
-        with tifffile.TiffFile(path) as file:
-            return sum(not page.aspage().subfiletype & 5 for page in file.pages[:16]) > 1
-    except tifffile.TiffFileError:
-        pass
+    """`read_image` reports damage."""
+    if side_files.is_tiff(path):
+        from quietscan.io import rasters
+
+        return rasters.count_pages(path) > 1
     try:
         with Image.open(path, formats=("GIF", "PNG", "WEBP")) as image:
             return getattr(image, "is_animated", False)
@@ -71,50 +75,55 @@ def _several_images(path: Path) -> bool:
         return False
 
 
-def _write_with_pillow(path: Path, samples: np.ndarray, picture: Picture, source: Path) -> None:
+def _write_photograph(path: Path, samples: np.ndarray, picture: Picture, source: Path) -> None:
+    if picture.format == "PPM" and samples.dtype == np.uint16:
+        height, width, channels = samples.shape
+        header = f"P{5 if channels == 1 else 6} {width} {height} 65535\n"
+        path.write_bytes(header.encode() + samples.astype(">u2").tobytes())
+        return
     with Image.open(source) as original:
         exif = original.getexif()
-        exif.pop(ExifTags.Base.Orientation, None)
-        kept = {"icc_profile": picture.icc_profile, "dpi": original.info.get("dpi")}
-        kept["exif"] = exif.tobytes() if exif else None
-    options = SAVING.get(picture.format, {}) | {name: v for name, v in kept.items() if v}
-    image = Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
-    image.save(path, picture.format, **options)
+        if picture.turned:
+            exif.pop(ExifTags.Base.Orientation, None)
+        kept = {name: original.info.get(name) for name in ("dpi", "comment")}
+        kept["xmp"] = _as_turned(original.info.get("xmp", b""), picture)
+        kept |= {"icc_profile": picture.icc_profile, "exif": exif.tobytes() if exif else None}
+    if picture.format == "PNG":
+        _write_png(path, samples, _png_chunks(source, picture, kept["exif"]))
+    else:
+        options = SAVING.get(picture.format, {}) | {name: v for name, v in kept.items() if v}
+        image = Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
+        image.save(path, picture.format, **options)
 
 
-def _write_tiff(path: Path, samples: np.ndarray, picture: Picture, source: Path) -> None:
-    with tifffile.TiffFile(source) as file:
-        page = file.pages.first
-        tags = [t.astuple() for t in page.tags if t.code in GEO_TAGS]
-    # Pillow has undone premultiplied alpha, and a palette's transparency is plain alpha.
-    meanings = ["unspecified" if e == 0 else "unassalpha" for e in page.extrasamples]
-    meanings = (meanings + ["unassalpha"] * samples.shape[2])[: picture.extra.shape[2]]
-    tifffile.imwrite(
-        path,
-        samples[..., 0] if samples.shape[2] == 1 else samples,
-        photometric="minisblack" if picture.grey else "rgb",
-        planarconfig="contig" if samples.shape[2] > 1 else None,
-        extrasamples=meanings or None,
-        compression=None if page.compression == 1 else "zlib",
-        resolution=page.resolution,
-        resolutionunit=page.resolutionunit,
-        iccprofile=picture.icc_profile,
-        extratags=tags,
-        metadata=None,
-    )
+def _as_turned(xmp: bytes, picture: Picture) -> bytes:
+    return XMP_ORIENTATION.sub(rb"\g<1>1", xmp) if picture.turned else xmp
 
 
-def _write_deep_png(path: Path, samples: np.ndarray, profile: bytes | None) -> None:
-    """Pillow writes 16 bits only in plain grey."""
+def _png_chunks(source: Path, picture: Picture, exif: bytes | None) -> list[Chunk]:
+    """What goes between a PNG's header and its pixels."""
+    names = (*PNG_KEPT, b"iCCP", *[b"tRNS"] * (picture.alpha is None and not picture.converted))
+    chunks = [(b"eXIf", exif.removeprefix(b"Exif\0\0"))] if exif else []
+    with source.open("rb") as file:
+        file.seek(8)
+        while len(head := file.read(8)) == 8 and (name := head[4:]) != b"IEND":
+            content = file.read(int.from_bytes(head[:4]) + 4)[:-4]
+            if name in names and not content.startswith(b"Raw profile type exif"):
+                chunks.append((name, _as_turned(content, picture)))
+    return chunks
+
+
+def _write_png(path: Path, samples: np.ndarray, chunks: list[Chunk]) -> None:
+    """Pillow writes 16 bits only in plain grey, and few of the chunks."""
     height, width, channels = samples.shape
-    rows = samples.astype(">u2", order="C").view(np.uint8).reshape(height, -1)
-    chunks = [(b"IHDR", struct.pack(">2I2B3x", width, height, 16, PNG_COLOUR_TYPES[channels]))]
-    if profile:
-        chunks.append((b"iCCP", b"ICC Profile\0\0" + zlib.compress(profile)))
-    packed = zlib.compress(np.pad(rows, ((0, 0), (1, 0))).data, 3)  # each row: filter 0, samples
-    chunks += [(b"IDAT", packed[at : at + 2**24]) for at in range(0, len(packed), 2**24)]
+    header = struct.pack(">2I2B3x", width, height, 8 * samples.itemsize, PNG_COLOUR_TYPES[channels])
+    rows = samples.astype(samples.dtype.newbyteorder(">"), order="C").view(np.uint8)
+    rows[:, 1:] -= rows[:, :-1]  # filter 1: each byte less that of the pixel to its left
+    rows = np.pad(rows.reshape(height, -1), ((0, 0), (1, 0)), constant_values=1)
+    packed = zlib.compress(rows.data, 3)
+    data = [(b"IDAT", packed[at : at + 2**24]) for at in range(0, len(packed), 2**24)]
     with path.open("wb") as file:
         file.write(b"\x89PNG\r\n\x1a\n")
-        for name, content in [*chunks, (b"IEND", b"")]:
+        for name, content in [(b"IHDR", header), *chunks, *data, (b"IEND", b"")]:
             body = name + content
             file.write(len(content).to_bytes(4) + body + zlib.crc32(body).to_bytes(4))
