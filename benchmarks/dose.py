@@ -1,5 +1,6 @@
 """Check simulated quarter dose on a water disc and against real pairs; print the figures as JSON.
 
+Run it as `python -m benchmarks.dose FOLDER`.
 The folder holds `<name>_input.npy` (quarter dose) and `<name>_target.npy` (full dose), stored as
 (HU + 1024) / 4096. They are for measuring only: no setting of the simulation comes from them.
 """
@@ -13,6 +14,7 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter
 
+from benchmarks.doubling import factors
 from quietscan.data.projecting import Protocol, Sampling
 from quietscan.physics.dose import covering_beam, lower_dose
 from quietscan.physics.photons import incident_photons
@@ -97,6 +99,8 @@ def real_pairs(inputs: list[Path], pixel_mm: float, scanner: Scanner) -> dict[st
             "simulated_hu": round(ours[mask].std(), 1),
             "unmeasured_hu": round(plain[mask].std(), 1),
             "ratio": round(ours[mask].std() / theirs[mask].std(), 3),
+            "real_factor": factors(clean, clean + theirs, pixel_mm)["noise"],
+            "simulated_factor": factors(clean, clean + ours, pixel_mm)["noise"],
             "sinogram_ratio": round(float((noisy - reference)[mask].std() / theirs[mask].std()), 3),
             "sinogram_bias_hu": round(float((reference - clean)[mask].mean()), 2),
         }

@@ -42,7 +42,7 @@ def test_what_lies_outside_the_fan_leaves_no_streaks():
     assert np.array_equal(*both)
 
 
-@pytest.mark.parametrize("level", [1, 2])
+@pytest.mark.parametrize("level", [0.2, 1, 8])
 def test_the_added_noise_is_what_the_slices_own_noise_lacks(level):
     clean = disc(96, 96, 1.25).repeat(6, 0)
     scanner = Scanner(views=160, detectors=128, field_mm=167, photons=2e4, bowtie=1)
@@ -51,6 +51,16 @@ def test_the_added_noise_is_what_the_slices_own_noise_lacks(level):
     added = middles(low - full) + 1000
     assert added.std() == pytest.approx(3**0.5 * scanned[:, 26:70, 26:70].std(), rel=0.15)
     assert abs(added.mean()) < 0.05 * added.std()
+
+
+def test_a_sharp_kernel_is_not_taken_for_few_photons():
+    clean, added = disc(96, 96, 1.25).repeat(4, 0), []
+    for kernel in ("body", "sharp"):
+        scanner = Scanner(views=160, detectors=128, field_mm=167, photons=2e4, kernel=kernel)
+        scanned = lower_dose(clean, 1.25, 0.5, scanner, range(4), measure=False)
+        low, full = rescan(scanned, 1.25, GEOMETRY, 0.25, SCANNER, range(10, 14))
+        added.append((low - full).std())
+    assert added[1] == pytest.approx(added[0], rel=0.15)
 
 
 def test_with_wide_pixels_the_scanner_sets_the_level_in_any_geometry():

@@ -50,9 +50,9 @@ def simulate(
         float | None, Option(help="For photographs: the noise to add, in levels out of 255.")
     ] = None,
     kernel: Annotated[
-        Literal["smooth", "body", "ramp", "sharp"],
-        Option(help="The CT noise's spectrum; sharp suits bone and lung kernels."),
-    ] = "body",
+        Literal["smooth", "body", "ramp", "sharp"] | None,
+        Option(help="The CT noise's spectrum; by default that of each slice's own noise."),
+    ] = None,
     pixel_mm: PixelSize = None,
     threads: Threads = None,
     seed: Seed = 0,

@@ -33,7 +33,7 @@ BATCH_PIXELS = BATCH * 1024**2
 class Simulation:
     dose: float | None = None
     sigma: float | None = None
-    kernel: Kernel = "body"
+    kernel: Kernel | None = None
     pixel_mm: float | None = None
     threads: int | None = None
     seed: int = 0
@@ -58,13 +58,15 @@ class Simulation:
         return None
 
     def slices(self, stream: Iterator[Slice]) -> Iterator[np.ndarray]:
-        scanner = Scanner(kernel=self.kernel)
+        scanner = Scanner(kernel=self.kernel) if self.kernel else Scanner()
         for (shape, spacing), alike in groupby(stream, lambda s: (s.place.shape, s.place.pixel_mm)):
             size = min(BATCH, max(1, BATCH_PIXELS // max(shape) ** 2))
             while batch := list(islice(alike, size)):
                 hu, seeds = np.stack([s.hu for s in batch]), [s.seed(self.seed) for s in batch]
                 pixel_mm = spacing[0] if spacing else USUAL_PIXEL_MM
-                low = lower_dose(hu, pixel_mm, self.dose or 1, scanner, seeds)
+                low = lower_dose(
+                    hu, pixel_mm, self.dose or 1, scanner, seeds, own_kernel=not self.kernel
+                )
                 yield from map(Slice.replaced, batch, low)
 
     def photo(self, picture: Picture) -> np.ndarray:

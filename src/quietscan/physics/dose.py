@@ -9,7 +9,7 @@ import torch
 
 from quietscan.errors import QuietscanError
 from quietscan.physics.fanbeam import FanBeam, shadow_mm
-from quietscan.physics.own_noise import noise_ratio
+from quietscan.physics.own_noise import own_noise
 from quietscan.physics.photons import incident_photons, missing_noise
 from quietscan.physics.scanner import WATER_PER_MM, Scanner
 
@@ -31,29 +31,35 @@ def lower_dose(
     seeds: Sequence[int] | np.ndarray,
     *,
     measure: bool = True,
+    own_kernel: bool = True,
 ) -> np.ndarray:
-    """Slices (slices, H, W) in HU as `scanner` would give them at `dose` times their own dose.
+    """Slices (slices, H, W) in HU as they would be at `dose` times their own dose.
 
     `dose` is one fraction in (0, 1] or one for each slice. A slice's float32 result depends on that
-    slice, its dose and its seed alone. With `measure`, the added noise is scaled to the slice's
-    own. Without, the slice is taken to come from `scanner`, whose photons then set the level.
+    slice, its dose and its seed alone. The added noise has the level and spectrum of the slice's
+    own; without `own_kernel` the spectrum is `scanner`'s. Without `measure`, or where its noise
+    cannot be measured, the slice is taken to come from `scanner`, whose photons set the level.
     """
     doses = _checked_doses(hu, pixel_mm, dose, seeds)
     result = np.array(hu, dtype=np.float32, order="C")
-    height, width = hu.shape[1:]
-    beam = covering_beam(max(height, width), pixel_mm, scanner)
-    top, left = (beam.size - height) // 2, (beam.size - width) // 2
-    inside = np.s_[:, top : top + height, left : left + width]
-    lowered = np.flatnonzero(doses < 1)
-    for start in range(0, len(lowered), BATCH):
-        batch = lowered[start : start + BATCH]
-        attenuation = np.zeros((len(batch), beam.size, beam.size), np.float32)
-        attenuation[inside] = attenuation_of(result[batch])
-        noise = _noise_images(attenuation, beam, scanner, doses[batch], [seeds[i] for i in batch])
-        for index, added in zip(batch, noise[inside] * (1000 / WATER_PER_MM), strict=True):
-            result[index] += added * (
-                own_level(result[index], added, doses[index]) if measure else 1
+    lowered = np.flatnonzero(doses < 1).tolist()
+    owns = {i: own for i in lowered if measure and (own := own_noise(result[i], pixel_mm))}
+    imitating = [*owns] if own_kernel else []
+    groups = (
+        (imitating, _broadband(scanner, pixel_mm)),
+        (sorted({*lowered} - {*imitating}), scanner),
+    )
+    for indices, source in groups:
+        for start in range(0, len(indices), BATCH):
+            batch = indices[start : start + BATCH]
+            noise = _noise_hu(
+                result[batch], pixel_mm, source, doses[batch], [seeds[i] for i in batch]
             )
+            for index, added in zip(batch, noise, strict=True):
+                if own := owns.get(index):
+                    like = own.imitated(added) if own_kernel else own.level(added) * added
+                    added = missing_share(doses[index]) * like
+                result[index] += added
     return result
 
 
@@ -62,9 +68,16 @@ def attenuation_of(hu: np.ndarray) -> np.ndarray:
     return np.maximum(hu / 1000 + 1, 0) * WATER_PER_MM
 
 
-def own_level(hu: np.ndarray, added: np.ndarray, dose: float) -> float:
-    """The factor that makes `added`, in HU, just the noise that the slice lacks at `dose` < 1."""
-    return noise_ratio(hu, added / math.sqrt(1 / dose - 1))
+def missing_share(dose: float) -> float:
+    """The deviation of the noise that a slice lacks at `dose`, over that of its own."""
+    return math.sqrt(1 / dose - 1)
+
+
+def _broadband(scanner: Scanner, pixel_mm: float) -> Scanner:
+    """The scanner with noise at every frequency that the pixels hold, to filter any kernel from."""
+    cell_mm = scanner_pitch_mm(scanner) * scanner.source_mm / scanner.detector_mm
+    detectors = round(scanner.detectors * max(1.0, cell_mm / pixel_mm))
+    return scanner.model_copy(update={"kernel": "ramp", "detectors": detectors})
 
 
 def scanner_pitch_mm(scanner: Scanner) -> float:
@@ -115,6 +128,19 @@ def _checked_doses(
         if not np.isfinite(image).all():
             raise QuietscanError(f"slice {index} holds NaN or infinity; set those pixels to -1000")
     return np.broadcast_to(doses, len(hu))
+
+
+def _noise_hu(
+    hu: np.ndarray, pixel_mm: float, scanner: Scanner, doses: np.ndarray, seeds: list[int]
+) -> np.ndarray:
+    """The noise (slices, H, W) that slices from `scanner` lack at their doses."""
+    height, width = hu.shape[1:]
+    beam = covering_beam(max(height, width), pixel_mm, scanner)
+    top, left = (beam.size - height) // 2, (beam.size - width) // 2
+    inside = np.s_[:, top : top + height, left : left + width]
+    attenuation = np.zeros((len(hu), beam.size, beam.size), np.float32)
+    attenuation[inside] = attenuation_of(hu)
+    return _noise_images(attenuation, beam, scanner, doses, seeds)[inside] * (1000 / WATER_PER_MM)
 
 
 def _noise_images(

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from scipy.ndimage import gaussian_filter
 
-from quietscan.physics.dose import attenuation_of, block_means, own_level, scanner_pitch_mm
+from quietscan.physics.dose import attenuation_of, block_means, missing_share, scanner_pitch_mm
 from quietscan.physics.fanbeam import FanBeam
 from quietscan.physics.geometry import Geometry
+from quietscan.physics.own_noise import own_noise
 from quietscan.physics.photons import incident_photons, missing_noise
 from quietscan.physics.projections import beam_of
 from quietscan.physics.scanner import WATER_PER_MM, Scanner
@@ -60,9 +61,11 @@ def rescan(
         rng = np.random.default_rng(seed)
         noise[index] = missing_noise(counts, dose, scanner.electronic_variance, rng)
     if beam.pixel_mm <= MEASURABLE_MM:
-        added = beam.fbp(torch.from_numpy(noise), scanner.kernel).numpy() * (1000 / WATER_PER_MM)
+        added = beam.fbp(torch.from_numpy(noise), "ramp").numpy() * (1000 / WATER_PER_MM)
         for index, image in enumerate(attenuation.numpy() * (1000 / WATER_PER_MM) - 1000):
-            noise[index] *= own_level(image, added[index], dose)
+            if own := own_noise(image, beam.pixel_mm):
+                level = own.level_before_kernel(added[index], _cell_mm(geometry) / beam.pixel_mm)
+                noise[index] *= missing_share(dose) * level
     return full + noise, full
 
 
