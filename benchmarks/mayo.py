@@ -18,14 +18,19 @@ from quietscan.evaluation.filters import STRENGTHS_HU, nl_means
 from quietscan.evaluation.metrics import SOFT_TISSUE, psnr, windowed
 
 
-def main(folder: str, weights: str) -> None:
-    pairs = [
+def read_pairs(folder: Path) -> list[list[np.ndarray]]:
+    """Each slice's low-dose and full-dose image, in HU."""
+    return [
         [
             np.load(f) * 4096 - 1024
             for f in (low, low.with_name(low.name.replace("input", "target")))
         ]
-        for low in sorted(Path(folder).glob("*_input.npy"))
+        for low in sorted(folder.glob("*_input.npy"))
     ]
+
+
+def main(folder: str, weights: str) -> None:
+    pairs = read_pairs(Path(folder))
     model = load_model(weights)
 
     def network(low: np.ndarray) -> np.ndarray:
