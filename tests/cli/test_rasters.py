@@ -1,17 +1,31 @@
 """What GDAL writes comes back with the same values and the same meaning."""
 
 import itertools
+import json
+import resource
+import select
+import socket
+import subprocess
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
+import tifffile
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp as Role
 from rasterio.rpc import RPC
+from scipy.ndimage import gaussian_filter
+
+from quietscan.cli.denoise import Runner
+from quietscan.errors import QuietscanError
+from quietscan.io.images import read_image
 
 pytestmark = pytest.mark.filterwarnings("ignore:::rasterio", "ignore:.*shadowing")
 examples = settings(
@@ -121,6 +135,10 @@ def assert_survives(run, source, lossy=False):
     assert not np.array_equal(load(noisy), load(same), equal_nan=True)
 
 
+def names(folder):
+    return sorted(path.name for path in Path(folder).iterdir())
+
+
 def new_folder():
     (folder := Path(str(next(numbers)))).mkdir()
     return folder
@@ -165,3 +183,234 @@ def test_other_formats_survive_with_their_side_files(run, suffix, world_file, da
     )
     rasterio.shutil.copy(folder / "plain.tif", source, driver, worldfile=world_file)
     assert_survives(run, source, lossy)
+
+
+def test_metadata_stays_but_not_the_old_pixels_statistics(run):
+    save("a.tif", values("uint8", 3), **GRID)
+    with rasterio.open("a.tif", "r+") as file:
+        file.update_tags(ns="own", KEY="kept")
+        file.build_overviews([2, 4])
+    rasterio.shutil.copy("a.tif", "a.png")
+    for name in ("a.tif", "a.png"):
+        with rasterio.open(name) as file:
+            file.stats()
+        assert "STATISTICS" in Path(f"{name}.aux.xml").read_text()
+        run("simulate", name, "out", "--sigma", 50)
+        with rasterio.open(f"out/{name}") as file:
+            assert not file.tags(1) and file.crs == GRID["crs"]
+    with rasterio.open("out/a.tif") as file:
+        assert file.tags(ns="own") == {"KEY": "kept"} and file.overviews(1) == [2, 4]
+        assert file.read(1, out_shape=(19, 23)).std() > 0
+
+
+def test_side_files_follow_their_image_and_stale_ones_go(run, caplog):
+    Path("in").mkdir()
+    save("in/a.png", values("uint8", 3), worldfile=True, **GRID)
+    Path("in/a.wld").rename("in/a.PGW")
+    Path("in/a.prj").write_text("a CRS")
+    run("simulate", "in", "out", "--sigma", 5)
+    assert names("out") == ["a.pgw", "a.png", "a.png.aux.xml", "a.prj"]
+    assert not caplog.text
+    save("b.png", values("uint8", 3))
+    Path("out/a.png").unlink()
+    with pytest.raises(QuietscanError, match="exists"):
+        run("simulate", "b.png", "out/a.png", "--sigma", 5)
+    Path("out/a.shp").write_text("whose .prj it may be")
+    run("simulate", "b.png", "out/a.png", "--sigma", 5, "--overwrite")
+    assert names("out") == ["a.png", "a.prj", "a.shp"]
+    save("c.tif", values("uint8", 3), tfw=True, **GRID)
+    with pytest.raises(QuietscanError, match=r"c\.tfw is an input"):
+        run("simulate", "c.tif", "c.tiff", "--sigma", 5, "--overwrite")
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.png"])
+@pytest.mark.parametrize("place", ["grid", "gcps", "rpcs"])
+def test_a_palette_becomes_colours_with_the_same_holes_and_place(run, name, place):
+    indices, colours = values("uint8", 1, 2), np.array([[0, 0, 0], [0, 0, 0], [9, 8, 7], [255] * 3])
+    save("plain.tif", indices, nodata=0, **PLACES[place])
+    with rasterio.open("plain.tif", "r+") as file:
+        file.write_colormap(1, dict(enumerate(map(tuple, colours))))
+    rasterio.shutil.copy("plain.tif", name)
+    run("simulate", name, "out", "--sigma", 0)
+    with rasterio.open(f"out/{name}") as file:
+        np.testing.assert_array_equal(file.read([1, 2, 3]), colours.T[:, indices[0]])
+        np.testing.assert_array_equal(file.read_masks([1, 2, 3]) > 0, (indices > 0).repeat(3, 0))
+    before, after = meaning(name), meaning(f"out/{name}")
+    assert all(before[key] == after[key] for key in ("crs", "transform", "gcps", "rpcs"))
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.jpg"])
+def test_what_is_on_a_map_is_not_turned(run, name):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.new("RGB", (30, 20)).save(name, exif=exif)
+    run("simulate", name, "turned", "--sigma", 0)
+    assert load(f"turned/{name}").shape == (3, 30, 20)
+    Path("a.wld").write_text("2\n0\n0\n-2\n11\n21\n")
+    run("simulate", name, "out", "--sigma", 0)
+    with rasterio.open(f"out/{name}") as file:
+        assert tuple(file.bounds) == (10, -18, 70, 22)
+
+
+@pytest.fixture
+def blur(monkeypatch):
+    """In place of the network. Keeps what it was shown."""
+    shown = []
+
+    def network(_, image):
+        shown.append(image)
+        return gaussian_filter(image, (1.5, 1.5, 0))
+
+    monkeypatch.setattr(Runner, "network", network)
+    return shown
+
+
+def noisy_ramps(sigma=25, count=3):
+    clean = np.stack(
+        [np.add.outer(np.arange(96), np.arange(96)) * 0.5 + 60 + 20 * b for b in range(count)]
+    )
+    return clean, (clean + np.random.default_rng(0).normal(0, sigma, clean.shape)).clip(1, 254)
+
+
+@pytest.mark.parametrize("marking", ["no data", "nan", "mask", "alpha", "key"])
+def test_invalid_pixels_do_not_leak_into_valid_ones(run, denoise, blur, marking):
+    clean, noisy = noisy_ramps()
+    valid, results = np.tri(96, k=20, dtype=bool), []
+    for hidden in (0, 255):
+        name = f"{hidden}.{'png' if marking == 'key' else 'tif'}"
+        bands = np.where(valid, noisy, hidden).astype("uint8")
+        if marking == "nan":
+            bands = np.where(valid, noisy, np.inf if hidden else np.nan).astype("float32")
+        elif marking == "alpha":
+            bands = np.concatenate([bands, valid[None] * np.uint8(255)])
+        options = {"nodata": hidden} if marking in ("no data", "key") else {}
+        save(name, bands, valid if marking == "mask" else None, **options)
+        denoise(name, "out", net="rgb")
+        results.append(load(f"out/{name}")[:3])
+        np.testing.assert_array_equal(results[-1][:, ~valid], bands[:3, ~valid])
+    np.testing.assert_array_equal(results[0][:, valid], results[1][:, valid])
+    rim = valid & ~np.tri(96, k=18, dtype=bool)
+    assert np.sqrt(np.mean((results[0] - clean)[:, rim] ** 2)) < 10
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.png"])
+@pytest.mark.parametrize("bits", [11, 12])
+def test_few_bits_in_a_deep_file_are_no_dark_picture(run, denoise, blur, name, bits):
+    step, (clean, _) = (2**bits - 1) / 255, noisy_ramps()
+    save(name, np.rint(clean * step).astype("uint16"))
+    run("simulate", name, "noisy", "--sigma", 25)
+    noisy = load(f"noisy/{name}") / step
+    assert (noisy - clean).std() == pytest.approx(25, rel=0.03)
+    denoise(f"noisy/{name}", "out", net="rgb")
+    np.testing.assert_allclose(np.moveaxis(blur[0], 2, 0), noisy, atol=1e-3)
+    assert (load(f"out/{name}") / step - clean).std() < 6
+    scores = json.loads(run("score", name, f"noisy/{name}", "--json"))
+    assert scores["rmse"] == pytest.approx(25, rel=0.03)
+
+
+def test_the_network_sees_red_green_and_blue_and_other_bands_stay(denoise, blur, caplog):
+    bands = noisy_ramps(count=5)[1].astype("uint8")
+    save("a.tif", bands, roles=[Role.gray, *RGB[::-1], Role.nir], photometric="MINISBLACK")
+    denoise("a.tif", "b.tif", net="rgb")
+    np.testing.assert_array_equal(np.moveaxis(blur[0], 2, 0), bands[3:0:-1])
+    assert (load("b.tif") == bands).all((1, 2)).tolist() == [True, False, False, False, True]
+    assert "unchanged: 1, 5" in caplog.text
+
+
+@pytest.mark.parametrize(("sigma", "count"), [(2, 3), (8, 3), (45, 3), (8, 1), (25, 1)])
+def test_the_network_sees_the_noise_that_it_knows(denoise, blur, sigma, count):
+    clean, noisy = noisy_ramps(sigma, count)
+    save("a.tif", (noisy / 255).astype("float32"))
+    denoise("a.tif", "b.tif", net="rgb")
+    brightness = blur[0].sum(2) / np.sqrt(3)
+    assert np.diff(brightness).std() / np.sqrt(2) == pytest.approx(25, rel=0.1)
+    assert (load("b.tif") * 255 - clean).std() < sigma / 3
+
+
+def test_a_stated_sigma_is_believed(denoise, blur):
+    save("a.tif", bands := noisy_ramps(5)[1].astype("uint8"))
+    denoise("a.tif", "b.tif", "--sigma", 25, net="rgb")
+    np.testing.assert_array_equal(np.moveaxis(blur[0], 2, 0), bands)
+
+
+def test_scores_are_those_of_the_data_alone(run):
+    for name, bands in zip("ab", noisy_ramps(), strict=True):
+        save(f"{name}.tif", bands.astype("uint8"))
+        save(f"wide-{name}.tif", np.pad(bands.astype("uint8"), ((0, 0), (0, 9), (50, 0))), nodata=0)
+    plain, wide = (
+        json.loads(run("score", f"{start}a.tif", f"{start}b.tif", "--json"))
+        for start in ("", "wide-")
+    )
+    assert all(
+        wide[name] == pytest.approx(plain[name], abs=1e-5) for name in ("psnr", "ssim", "rmse")
+    )
+
+
+@pytest.mark.parametrize("where", ["image", "mask", "overviews", "tag", "metadata", "crs"])
+def test_a_raster_makes_gdal_read_nothing_else(run, monkeypatch, where):
+    monkeypatch.setenv("GDAL_HTTP_TIMEOUT", "1")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/b.tif"
+        vrt = (
+            '<VRTDataset rasterXSize="45" rasterYSize="37">'
+            '<Metadata><MDI key="INTERNAL_MASK_FLAGS_1">2</MDI></Metadata>'
+            '<VRTRasterBand dataType="Byte" band="1"><SimpleSource>'
+            f"<SourceFilename>/vsicurl/{address}</SourceFilename>"
+            "</SimpleSource></VRTRasterBand></VRTDataset>"
+        )
+        pointer = f'<MDI key="OVERVIEW_FILE">/vsicurl/{address}</MDI>'
+        pointer = f'<PAMDataset><Metadata domain="OVERVIEWS">{pointer}</Metadata></PAMDataset>'
+        save("a.tif", values("uint8", 1), nodata=0)
+        if where == "tag":
+            item = f'<Item name="OVERVIEW_FILE" domain="OVERVIEWS">/vsicurl/{address}</Item>'
+            tag = (42112, "s", 0, f"<GDALMetadata>{item}</GDALMetadata>", True)
+            tifffile.imwrite("a.tif", values("uint8", 1)[0], extratags=[tag])
+        else:
+            ending, text = {
+                "image": ("", vrt),
+                "mask": (".msk", vrt),
+                "overviews": (".ovr", vrt),
+                "metadata": (".aux.xml", pointer),
+                "crs": (".aux.xml", f"<PAMDataset><SRS>{address}</SRS></PAMDataset>"),
+            }[where]
+            Path(f"a.tif{ending}").write_text(text)
+        with pytest.raises(QuietscanError) if where in ("image", "mask", "crs") else nullcontext():
+            run("simulate", "a.tif", "out.tif", "--sigma", 5)
+        assert not select.select([server], [], [], 0)[0]
+
+
+@pytest.mark.parametrize("name", ["zip:!a.tif", "\udcff é.tif"])
+def test_any_name_is_a_plain_file_s(run, monkeypatch, name):
+    save("a.tif", bands := values("uint8", 3))
+    Path(name).mkdir()
+    Path("a.tif").rename(Path(name, name))
+    monkeypatch.chdir(name)
+    run("simulate", name, "b.tif", "--sigma", 0)
+    np.testing.assert_array_equal(np.moveaxis(read_image(Path("b.tif")).samples, 2, 0), bands)
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.jp2"])
+def test_a_full_disk_leaves_nothing(run, name):
+    save("plain.tif", values("uint8", 3), np.tri(37, 45, dtype=bool), **GRID)
+    with rasterio.open("plain.tif", "r+") as file:
+        file.build_overviews([2, 4])
+    rasterio.shutil.copy("plain.tif", name)
+    if name == "a.tif":
+        Path("plain.tif").replace(name)
+    run("simulate", name, "whole", "--sigma", 5)
+    size, limits = Path("whole", name).stat().st_size, resource.getrlimit(resource.RLIMIT_FSIZE)
+    for room in range(size - 1, 2000, -size // 30):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            with pytest.raises(QuietscanError, match="cannot write"):
+                run("simulate", name, "out", "--sigma", 5)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert not Path("out").exists()
+
+
+def test_a_photograph_does_not_load_gdal(tmp_path):
+    Image.new("RGB", (8, 8)).save(path := tmp_path / "a.jpg")
+    code = "import sys, pathlib; from quietscan.io import images, photo_files"
+    code += "; images.read_image(pathlib.Path(sys.argv[1])); sys.exit('rasterio' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code, path], check=True)

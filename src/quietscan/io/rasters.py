@@ -18,7 +18,7 @@ import tifffile
 from rasterio._err import CPLE_BaseError
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import CRSError, RasterioError
-from rasterio.io import DatasetReader, DatasetWriter
+from rasterio.io import DatasetReader, DatasetWriter, MemoryFile
 from tifffile import PHOTOMETRIC
 
 from quietscan.errors import QuietscanError
@@ -192,7 +192,7 @@ def read(path: Path, format: str, tags: dict[str, Any]) -> Picture:
     return replace(picture, samples=samples, validity=validity, turned=True)
 
 
-def _create(path: Path, picture: Picture, source: DatasetReader) -> None:
+def _create(path: str, picture: Picture, source: DatasetReader) -> None:
     """An empty GeoTIFF for a picture whose bands or sides are not its file's."""
     height, width, count = picture.samples.shape
     roles = dict(zip(picture.bands, [ColorInterp.gray] if picture.grey else RGB, strict=True))
@@ -247,7 +247,7 @@ def _add_overviews(target: DatasetWriter, factors: list[int]) -> None:
         target.build_overviews(factors, Resampling.average)
 
 
-def _pack_tiff(plain: Path, path: Path, source: DatasetReader) -> None:
+def _pack_tiff(plain: str, path: str, source: DatasetReader) -> None:
     factors = _overview_factors(Path(source.name))
     # GDAL's own option to copy these groups drops the bands' metadata.
     groups = [name for name in source.tag_namespaces() if not STANDARD_GROUPS.fullmatch(name)]
@@ -263,39 +263,51 @@ def _pack_tiff(plain: Path, path: Path, source: DatasetReader) -> None:
         _add_overviews(target, factors)
 
 
+def _write_plain(path: str, samples: np.ndarray, picture: Picture, source: DatasetReader) -> None:
+    """An uncompressed GeoTIFF, as compressed blocks cannot be replaced in place."""
+    if picture.converted or picture.turned:
+        _create(path, picture, source)
+    else:
+        rasterio.shutil.copy(source, path, "GTiff", bigtiff="IF_SAFER")
+    with rasterio.open(path, "r+", "GTiff") as target:
+        target.write(np.moveaxis(samples, 2, 0))
+        target.clear_stats()
+        if target.transform != source.transform:  # a pixel size with no tie point
+            target.transform = source.transform
+        if picture.format != "TIFF" and not source.transform.is_rectilinear:
+            target.update_tags(AREA_OR_POINT="Area")  # or GDAL moves it by half a pixel
+
+
 def write(path: Path, samples: np.ndarray, picture: Picture, original: Path) -> None:
-    """GDAL copies `original` with all that it means, and the copy gets these samples."""
-    path = path.absolute()
+    """GDAL copies `original` with all that it means, and the copy gets these samples.
+
+    That happens in memory, as GDAL's drivers do not always report a full disk.
+    """
     with (
         _opened(original, picture.format) as source,
-        tempfile.TemporaryDirectory(dir=path.parent) as folder,
+        MemoryFile() as plain,
+        MemoryFile(ext=path.suffix) as packed,
     ):
-        # Compressed blocks cannot be replaced in place, so there is a plain file in between.
-        plain = Path(folder, "plain.tif")
-        if picture.converted or picture.turned:
-            _create(plain, picture, source)
-        else:
-            rasterio.shutil.copy(source, plain, "GTiff", bigtiff="IF_SAFER")
-        with rasterio.open(plain, "r+", "GTiff") as target:
-            target.write(np.moveaxis(samples, 2, 0))
-            target.clear_stats()
-            if target.transform != source.transform:  # a pixel size with no tie point
-                target.transform = source.transform
-            if picture.format != "TIFF" and not source.transform.is_rectilinear:
-                target.update_tags(AREA_OR_POINT="Area")  # or GDAL moves it by half a pixel
+        _write_plain(plain.name, samples, picture, source)
         if picture.format == "TIFF":
-            _pack_tiff(plain, path, source)
+            _pack_tiff(plain.name, packed.name, source)
         else:
             options = {"reversible": True, "quality": 100, "write_metadata": True}
-            rasterio.shutil.copy(plain, path, source.driver, **options)
+            rasterio.shutil.copy(plain.name, packed.name, source.driver, **options)
+        folder = Path(source.name).with_name("out")  # GDAL takes only names in UTF-8
+        folder.symlink_to(path.parent.absolute())
+        rasterio.shutil.copyfiles(packed.name, folder / path.name)
+    if not path.exists():  # a copy that fails is removed without a word
+        raise OSError("the disk is full or refuses the file")
 
 
 def write_mask(image: Path, valid: np.ndarray) -> None:
     """The side file that tells GDAL where the image has data; `valid` is (H, W, 1 or bands)."""
     height, width, count = valid.shape
-    path = side_files.path_of(image, side_files.MASK).absolute()
     flags = 0 if count > 1 else int(MaskFlags.per_dataset)
     options = {"dtype": "uint8", "compress": "DEFLATE", "photometric": "MINISBLACK"}
-    with _gdal(), rasterio.open(path, "w", "GTiff", width, height, count, **options) as target:
-        target.write(np.moveaxis(valid, 2, 0) * np.uint8(255))
-        target.update_tags(**{f"INTERNAL_MASK_FLAGS_{band}": flags for band in (1, 2, 3, 4)})
+    with _gdal(), MemoryFile() as memory:
+        with memory.open("GTiff", width, height, count, **options) as target:
+            target.write(np.moveaxis(valid, 2, 0) * np.uint8(255))
+            target.update_tags(**{f"INTERNAL_MASK_FLAGS_{band}": flags for band in (1, 2, 3, 4)})
+        side_files.path_of(image, side_files.MASK).write_bytes(memory.read())
