@@ -28,15 +28,16 @@ def recipe(model="n2n", network=None, objective=None, sigma=None, **changes):
 def trainer(pairs, device="cpu", after=None, **changes):
     """`after` is (a number of steps, what then happens to the trainer)."""
     made = Trainer(recipe(**changes), pairs, pairs, pick_device(device))
-    plain, made.steps_run = made.sampler.batch, []
+    plain, made.steps_run = made.sampler.batches, []
 
-    def batch(number):
-        if after and number == after[0]:
-            after[1](made)
-        made.steps_run.append(number)
-        return plain(number)
+    def batches(steps, device):
+        for number, batch in zip(steps, plain(steps, device), strict=True):
+            if after and number == after[0]:
+                after[1](made)
+            made.steps_run.append(number)
+            yield batch
 
-    made.sampler.batch = batch
+    made.sampler.batches = batches
     return made
 
 

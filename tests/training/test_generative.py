@@ -13,6 +13,7 @@ from torch import nn
 from quietscan.errors import QuietscanError
 from quietscan.models.context import Context
 from quietscan.training.objective import NETWORK, Batch
+from quietscan.training.objectives import dugan
 from quietscan.training.objectives.discriminator import UNetDiscriminator
 from quietscan.training.objectives.dugan import critic_loss, cutmix_mask
 from quietscan.training.objectives.perceptual_files import download
@@ -46,7 +47,7 @@ def train(objective, steps, device="cpu", autocast=False):
         torch.manual_seed(step)
         clean = torch.randn(2, 1, 32, 32, device=device)
         batch = Batch(clean + 0.1 * torch.randn_like(clean), clean, Context())
-        losses = objective.losses(batch, step)
+        losses = objective.losses(batch, torch.tensor(step, device=device))
         while True:
             with torch.autocast(device, torch.bfloat16, enabled=autocast):
                 name, loss = next(losses, (None, None))
@@ -72,8 +73,8 @@ def check_training(objective, **settings):
 @pytest.mark.slow
 def test_critics_have_the_parameter_counts_of_the_public_code(build):
     with torch.device("meta"):
-        wgan, dugan = build("wgan", {}, {}), build("dugan", {}, {})
-    critics = [wgan.critic, dugan.image_critic, dugan.edge_critic]
+        wgan, dual = build("wgan", {}, {}), build("dugan", {}, {})
+    critics = [wgan.critic, dual.image_critic, dual.edge_critic]
     counts = [sum(p.numel() for p in critic.parameters()) for critic in critics]
     assert counts == [7_699_905, 57_213_839, 57_213_839]
 
@@ -125,7 +126,7 @@ def test_learns_to_denoise(build, name):
         return Batch(clean + 0.1 * torch.randn_like(clean), clean, Context())
 
     for step in range(80):
-        for part, loss in objective.losses(pairs(), step):
+        for part, loss in objective.losses(pairs(), torch.tensor(step)):
             optimisers[part].zero_grad()
             loss.backward()
             optimisers[part].step()
@@ -170,20 +171,20 @@ def test_the_smallest_tile_works_and_a_smaller_one_is_refused():
 @given(st.integers(0, 1000), st.integers(1, 40), st.integers(1, 40))
 def test_cutmix_cuts_at_most_one_box(seed, h, w):
     torch.manual_seed(seed)
-    cut = cutmix_mask(h, w) == 0
+    cut = cutmix_mask(h, w, "cpu") == 0
     labels, boxes = ndimage.label(cut.numpy())
     assert cut.shape == (h, w)
     assert boxes <= 1
     assert all(cut[box].all() for box in ndimage.find_objects(labels))
 
 
-def test_cutmix_phases_in_to_half_of_the_steps(build):
+def test_cutmix_phases_in_to_half_of_the_steps(build, monkeypatch):
     objective = build("dugan", SMALL["dugan"][0], {"width": 2, "levels": 1, "cutmix_warmup": 10})
     seen = []
-    objective.image_critic.register_forward_pre_hook(lambda _, x: seen.append(len(x[0]) == 4))
+    monkeypatch.setattr(dugan, "critic_loss", lambda *given: seen.append(bool(given[-1])))
     x = torch.zeros(1, 1, 4, 4)
     for step in [0] * 20 + [50] * 100:
-        next(objective.losses(Batch(x, x, Context()), step))
+        next(objective.losses(Batch(x, x, Context()), torch.tensor(step)))
     assert not any(seen[:20])
     assert 35 < sum(seen[20:]) < 65
 
@@ -195,11 +196,11 @@ def test_discriminator_loss_of_a_critic_that_reads_the_answer_off_each_pixel():
     real, fake = torch.ones(2, 1, 4, 4), torch.zeros(2, 1, 4, 4)
     mask = torch.ones(4, 4)
     mask[0] = 0
-    assert critic_loss(critic, real, fake, fake, mask) == 0
-    assert critic_loss(critic, real, fake, real, None) == 2
-    assert critic_loss(critic, fake, real, fake, None) == 4
+    assert critic_loss(critic, real, fake, fake, mask, True) == 0
+    assert critic_loss(critic, real, fake, real, mask, False) == 2
+    assert critic_loss(critic, fake, real, fake, mask, False) == 4
     # The collage is the reverse of its mask, which adds 1, but agrees with its sources.
-    assert critic_loss(critic, fake, real, fake, mask) == 5
+    assert critic_loss(critic, fake, real, fake, mask, True) == 5
 
 
 def test_discriminator_is_spectrally_normalised_and_takes_any_size():

@@ -5,9 +5,7 @@ import signal
 import pytest
 import torch
 
-from quietscan.data.batch import Batch
 from quietscan.errors import QuietscanError
-from quietscan.models.context import Context
 from quietscan.models.registry import build_model
 from quietscan.ops.compute import pick_device
 from quietscan.physics.geometry import Geometry
@@ -16,52 +14,15 @@ from quietscan.training.batches import Sampler
 from quietscan.training.checkpoints import Checkpoint
 from quietscan.training.objectives.sadiff import TwoPhases
 from quietscan.training.optimiser import Adam
-from quietscan.training.settings import Recipe, Schedule
-from quietscan.training.trainer import Trainer
+from quietscan.training.settings import Schedule
 from tests.pairs import make_pairs, row
-
-SCHEDULE = {
-    **{"steps": 8, "batch": 4, "patch": 16, "augment": True, "learning_rate": 3e-3},
-    **{"betas": (0.9, 0.99), "clip": 1, "curve_points": 3, "checkpoint_every": 3},
-}
-NETWORK = {"width": 4, "encoder": [1], "decoder": [1], "state": 2}
-
-
-@pytest.fixture
-def pairs(tmp_path):
-    return make_pairs(tmp_path / "pairs", [row(index=i, dose=(i + 1) / 10) for i in range(6)])
+from tests.training.methods import DIFFUSION, method_trainer
+from tests.training.small import SCHEDULE, crash, fit, trainer, weights
 
 
 @pytest.fixture
 def checkpoint(tmp_path):
     return Checkpoint(tmp_path / "run.safetensors", {"data": "these"})
-
-
-def trainer(pairs, device="cpu", after=None, **changes):
-    """`after` is (a number of steps, what then happens to the trainer)."""
-    schedule = Schedule(**SCHEDULE | changes)
-    recipe = Recipe(
-        seed=0, model="denomamba", data="d", network=NETWORK, objective={}, schedule=schedule
-    )
-    made = Trainer(recipe, pairs, pairs, pick_device(device))
-    plain, made.steps_run = made.step, []
-
-    def step(batch, number):
-        if after and number == after[0]:
-            after[1](made)
-        made.steps_run.append(number)
-        return plain(batch, number)
-
-    made.step = step
-    return made
-
-
-def weights(made):
-    return torch.cat([p.detach().flatten() for p in made.model.parameters()])
-
-
-def crash(_):
-    raise MemoryError
 
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
@@ -108,7 +69,7 @@ def test_a_foreign_or_damaged_checkpoint_is_not_resumed(pairs, checkpoint):
 
 def test_a_non_finite_loss_names_its_step_and_keeps_the_checkpoint(pairs, checkpoint):
     def poison(made):
-        made.model.network.stem.bias.data[0] = torch.nan
+        next(made.model.parameters()).data[0] = torch.nan
 
     with pytest.raises(QuietscanError, match="not finite at step 6"):
         trainer(pairs, after=(5, poison)).fit(checkpoint)
@@ -189,9 +150,9 @@ def scripted(made, errors):
 
     def validate():
         seen.append(weights(made))
-        return errors[made.steps_run[-1]]
+        yield errors[made.steps_run[-1]]
 
-    made.validate = validate
+    made._validation_errors = validate
     return seen
 
 
@@ -225,8 +186,33 @@ def test_sadiff_is_validated_without_its_untrained_diffusion_and_must_reach_it()
     objective, x = TwoPhases(network, first_phase=2), torch.rand(1, 1, 16, 16)
     geometry = Geometry(size=16, views=16, detectors=16, pitch_mm=4)
     told = Projections(torch.rand(1, 1, 16, 16), geometry, (1.0,))
-    batch = Batch(x, x, Context(projections=told), told.sinograms)
-    next(objective.losses(batch, 1))
-    assert torch.equal(network(x, told), network.guidance(x, told)[0])
-    next(objective.losses(batch, 2))
-    assert network.diffuses and objective.least_steps == 3
+    with objective.validating(2):
+        assert torch.equal(network(x, told), network.guidance(x, told)[0])
+    with objective.validating(3):
+        assert network.diffuses and objective.least_steps == 3
+
+
+def test_a_diffusion_model_is_validated_with_a_short_chain(tmp_path):
+    made, passes = method_trainer("iddpm", tmp_path, network=DIFFUSION), []
+    made.model.network.unet.register_forward_hook(lambda *_: passes.append(1))
+    made.validate()
+    assert len(passes) == 10 and len(made.model.network.chain.times) == 1000
+
+
+@pytest.mark.parametrize("step", [3, 8])
+def test_a_stop_cuts_a_validation_short_and_changes_no_result(pairs, tmp_path, step):
+    stopped, validated = trainer(pairs), []
+
+    def signal_in_validation(network, *_):
+        if not network.training and stopped.at.step == step:
+            validated.append(step)
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    stopped.model.network.register_forward_hook(signal_in_validation)
+    with pytest.raises(QuietscanError, match=f"stopped and saved after step {step}"):
+        fit(stopped, tmp_path)
+    assert len(validated) == 1  # of four batches
+    resumed, straight = trainer(pairs), trainer(pairs)
+    assert fit(resumed, tmp_path).curve == fit(straight, tmp_path / "straight").curve
+    assert resumed.steps_run == list(range(step, 8))
+    assert torch.equal(weights(resumed), weights(straight))

@@ -37,7 +37,7 @@ def pick_device(wanted: Device) -> torch.device:
             f"device is 'cuda', but PyTorch {cause}: run on a GPU node, or set device to 'cpu'"
         )
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # or cuBLAS does not repeat
-    torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.use_deterministic_algorithms(True)
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     return torch.device("cuda")
 
@@ -57,4 +57,13 @@ def computing(hardware: Hardware) -> Iterator[Compute]:
     torch.set_num_threads(hardware.threads)
     keep_freed_memory()
     with use_backend(hardware.backend) as used:
-        yield Compute(device, hardware.backend, used)
+        try:
+            yield Compute(device, hardware.backend, used)
+        except RuntimeError as error:
+            operation, found, _ = str(error).partition(" does not have a deterministic impl")
+            if not found:
+                raise
+            raise QuietscanError(
+                f"{operation} does not repeat on a GPU: replace that operation in the network or "
+                "its objective (docs/adding-a-model.md), or set device to 'cpu'"
+            ) from error

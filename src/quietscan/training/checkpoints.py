@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from torch import nn
 
 from quietscan.errors import QuietscanError
+from quietscan.training.divergence import Health
 from quietscan.training.settings import LENGTH_KEYS
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,10 @@ class Position(BaseModel):
     curve: list[dict[str, float]] = []
     loss_sum: float = 0.0
     loss_count: int = 0
+    validated: int = 0  # the step of the last validation
+    replayed_steps: int = 0
+    compiled_steps: int = 0
+    health: Health = Health()
 
 
 @dataclass(frozen=True)

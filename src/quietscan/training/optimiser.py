@@ -27,15 +27,13 @@ class Adam(nn.Module):
             inputs = max(weight.shape[1:].numel() / FULL_RATE_INPUTS, 1)
             self.groups[inputs**-schedule.fan_in_power].append((weight, *state))
 
-    def step(self, loss: Tensor, rate: float) -> bool:
-        """Descend on `loss`. If it or its gradient is not finite, change nothing and say False."""
+    def step(self, loss: Tensor, rate: Tensor | float) -> Tensor:
+        """Descend on `loss`, and tell, on the device, whether it and its gradient were finite."""
         for weight in self.weights:
             weight.grad = None
         loss.backward(inputs=self.weights)
         gradients = [w.grad for w in self.weights if w.grad is not None]
         norm = nn.utils.get_total_norm(gradients, foreach=True)
-        if not torch.isfinite(norm + loss.detach()):
-            return False
         excess = (norm / self.clip).clamp_min(1) if self.clip else None
         for share, members in self.groups.items():
             if used := [(w, w.grad, *state) for w, *state in members if w.grad is not None]:
@@ -44,6 +42,7 @@ class Adam(nn.Module):
                     adam(
                         *(weights, gradients, means, squares, [], counts),
                         fused=True,
+                        capturable=True,
                         grad_scale=excess,
                         amsgrad=False,
                         beta1=self.betas[0],
@@ -53,4 +52,4 @@ class Adam(nn.Module):
                         eps=1e-8,
                         maximize=False,
                     )
-        return True
+        return torch.isfinite(norm + loss.detach())

@@ -1,14 +1,15 @@
 """The one training loop."""
 
 import copy
+import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from importlib import import_module
-from statistics import median
+from statistics import fmean, median
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -19,18 +20,31 @@ from quietscan.data.batch import Batch
 from quietscan.data.stack import Stack
 from quietscan.errors import QuietscanError
 from quietscan.models import objective_name
+from quietscan.models.registry import model_module
 from quietscan.models.weights import SCALES, Card, Denoiser
 from quietscan.progress import progress
 from quietscan.seeds import derive_seed
 from quietscan.training.batches import Sampler
 from quietscan.training.checkpoints import Checkpoint, Position
-from quietscan.training.objective import NETWORK
-from quietscan.training.optimiser import Adam
+from quietscan.training.divergence import Diverged, Reading
 from quietscan.training.settings import Recipe
+from quietscan.training.step import Step
+
+UNREAD_STEPS = 25  # the most that the host runs ahead of the device
+
+
+def _objective_module(model: str) -> ModuleType:
+    return import_module(f"quietscan.training.objectives.{objective_name(model)}")
 
 
 def objective_class(model: str) -> Any:
-    return import_module(f"quietscan.training.objectives.{objective_name(model)}").OBJECTIVE
+    return _objective_module(model).OBJECTIVE
+
+
+def is_capturable(model: str) -> bool:
+    """Whether the files of the network and of its objective both say so."""
+    files = model_module(model), _objective_module(model)
+    return all(getattr(file, "CAPTURABLE", False) for file in files)
 
 
 @contextmanager
@@ -78,93 +92,131 @@ class Trainer:
             )
         self.objective.to(device, memory_format=torch.channels_last)
         self.model.card = card.model_copy(update={"notes": getattr(self.objective, "notes", [])})
-        self.optimisers = {
-            name: Adam(part, self.schedule) for name, part in self.objective.parts().items()
-        }
-        self.state = nn.ModuleDict(
-            {"objective": self.objective, "adam": nn.ModuleDict(self.optimisers)}
-        )
+        capture = self.schedule.capture and device.type == "cuda" and is_capturable(recipe.model)
+        self.step = Step(recipe, self.model, self.objective, len(train), capture)
+        self.state, self.at = nn.ModuleDict(self.step.state), Position()
         if self.schedule.patience:
             self.state["best"] = copy.deepcopy(self.model.network)
 
-    def step(self, pairs: Batch, step: int) -> float:
-        """Update every part on one batch, and return the network's loss."""
-        torch.manual_seed(derive_seed(self.recipe.seed, "step", step))
-        noisy, clean = map(self.model.normalise, (pairs.noisy, pairs.clean))
-        batch = replace(pairs, noisy=noisy, clean=clean)
-        losses, total = self.objective.losses(batch, step), 0.0
-        mixed = self.schedule.mixed_precision and self.device.type == "cuda"
-        while True:
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=mixed):
-                part, loss = next(losses, (NETWORK, None))
-            if loss is None:
-                return total
-            if not self.optimisers[part].step(
-                loss, self.schedule.rate(step, len(self.sampler.stack))
-            ):
-                raise QuietscanError(
-                    f"the {part} loss or its gradient is not finite at step {step + 1}; the last "
-                    "good checkpoint, if any, is kept. A lower learning_rate usually helps"
-                )
-            total += loss.item() if part == NETWORK else 0.0
+    def facts(self) -> dict[str, Any]:
+        """How the steps ran, over all of the training's sittings."""
+        mode = "CUDA graph" if self.at.replayed_steps else "uncaptured"
+        counts = self.at.model_dump(include={"replayed_steps", "compiled_steps"})
+        return {"mode": mode + ", compiled blocks" * bool(self.at.compiled_steps), **counts}
+
+    def _validation_batches(self) -> Iterator[Batch]:
+        steps = range(-(-self.schedule.validation_images // self.val.schedule.batch))
+        return self.val.batches(steps, self.device)
 
     @torch.no_grad()
+    def _validation_errors(self) -> Generator[float, None, None]:
+        torch.manual_seed(derive_seed(self.recipe.seed, "validation"))
+        with self.objective.validating(self.at.step):
+            for b in self._validation_batches():
+                output = self.model(b.noisy, b.context.dose, b.context.projections)
+                yield (output - b.clean).abs().mean().item()
+
     def validate(self) -> float:
         """Mean absolute error in the images' units, always on the same validation samples."""
-        torch.manual_seed(derive_seed(self.recipe.seed, "validation"))
-        self.objective.eval()
-        steps = range(-(-self.schedule.validation_images // self.val.schedule.batch))
-        errors = [
-            (self.model(b.noisy, b.context.dose, b.context.projections) - b.clean)
-            .abs()
-            .mean()
-            .item()
-            for b in self.val.batches(steps, self.device)
-        ]
-        self.objective.train()
-        return sum(errors) / len(errors)
+        return fmean(self._validation_errors())
 
-    def _best(self, at: Position) -> dict[str, float]:
-        return min(at.curve, key=lambda point: point[self.columns[2]])
+    def input_error(self) -> float:
+        """What `validate` would give for a network that does nothing."""
+        return fmean((b.noisy - b.clean).abs().mean().item() for b in self._validation_batches())
 
-    def _add_curve_point(self, at: Position) -> None:
-        values = (at.step, at.loss_sum / at.loss_count, self.validate())
-        at.curve.append(dict(zip(self.columns, values, strict=True)))
-        at.loss_sum, at.loss_count = 0.0, 0
-        if self.schedule.patience and self._best(at) is at.curve[-1]:
-            self.state["best"].load_state_dict(self.model.network.state_dict())
+    def _best(self) -> dict[str, float]:
+        return min(self.at.curve, key=lambda point: point[self.columns[2]])
 
-    def _finished(self, at: Position) -> bool:
-        patience = self.schedule.patience
-        if patience and at.curve and self._best(at) not in at.curve[-patience:]:
+    def _validation_is_due(self) -> bool:
+        step, points = self.at.step, self.schedule.curve_points
+        is_point = step * points // self.steps > (step - 1) * points // self.steps
+        return is_point and self.at.validated < step
+
+    def _finished(self) -> bool:
+        at, patience = self.at, self.schedule.patience
+        if patience and at.curve and self._best() not in at.curve[-patience:]:
             return True
-        return at.step == self.steps
+        return at.validated == self.steps
+
+    def _advance(self, batches: Iterator[Batch], stop: threading.Event) -> None:
+        """Take steps until something is due, and only then wait for their readings."""
+        at, readings = self.at, []
+        for pairs in batches:
+            readings.append(self.step(pairs, at.step))
+            at.step += 1
+            at.replayed_steps += self.step.replayed
+            at.compiled_steps += self.step.compiled is not None
+            due = at.step % self.schedule.checkpoint_every == 0 or self._validation_is_due()
+            if due or stop.is_set() or len(readings) == UNREAD_STEPS:
+                break
+        for step, values in enumerate(torch.stack(readings).tolist(), at.step - len(readings) + 1):
+            reading = Reading(*values)
+            at.health.follow(reading, step)
+            at.loss_sum += reading.loss
+            at.loss_count += 1
+
+    def _add_curve_point(self, stop: threading.Event) -> None:
+        """A stop cuts the validation short, and leaves it for the next sitting."""
+        at, errors = self.at, []
+        with closing(self._validation_errors()) as coming:
+            while not stop.is_set() and (error := next(coming, None)) is not None:
+                errors.append(error)
+        if stop.is_set():
+            return
+        at.validated, error = at.step, fmean(errors)
+        if math.isfinite(error):  # in a spike that passes, it need not be
+            values = (at.step, at.loss_sum / at.loss_count, error)
+            at.curve.append(dict(zip(self.columns, values, strict=True)))
+            at.loss_sum, at.loss_count = 0.0, 0
+            if self.schedule.patience and self._best() is at.curve[-1]:
+                self.state["best"].load_state_dict(self.model.network.state_dict())
+        if self._finished() and not self._ends_well(error):
+            why = f"it ends with a validation error of {error:.3g} {self.model.card.units}"
+            raise Diverged(at.health.since or at.step, why)
+
+    def _is_healthy(self) -> bool:
+        """No reading shows yet what the last update did, so the next step is tried."""
+        pairs = self.sampler.batch(self.at.step).moved(lambda tensor: tensor.to(self.device))
+        reading = Reading(*self.step.trial(pairs, self.at.step).tolist())
+        return bool(reading.finite) and not self.at.health.is_wild(reading.error, reading.trivial)
+
+    def _ends_well(self, error: float) -> bool:
+        if self.objective.samples:
+            return math.isfinite(error) and self._is_healthy()
+        scale = self.model.card.scale
+        return not self.at.health.is_wild(error / scale, self.input_error() / scale)
 
     def fit(self, checkpoint: Checkpoint) -> Position:
         """Train to the end, from the checkpoint if there is one."""
-        at = checkpoint.restore(self.state, self.steps if self.schedule.extendable else None)
-        points = self.schedule.curve_points
-        began = time.monotonic() - at.seconds
-        steps = range(at.step, at.step if self._finished(at) else self.steps)
-        batches = self.sampler.batches(steps, self.device)
-        with _stop_requests() as asked:
-            for pairs in progress(batches, checkpoint.path.stem, self.steps, at.step):
-                at.loss_sum += self.step(pairs, at.step)
-                at.loss_count += 1
-                at.step += 1
-                if at.step * points // self.steps > (at.step - 1) * points // self.steps:
-                    self._add_curve_point(at)
-                at.seconds, stop = time.monotonic() - began, asked.is_set()
-                if stop or at.step % self.schedule.checkpoint_every == 0 or self._finished(at):
+        extend_to = self.steps if self.schedule.extendable else None
+        at = self.at = checkpoint.restore(self.state, extend_to)
+        if at.compiled_steps < at.step:
+            self.step.stop_compiling()  # a resumed run keeps its mode
+        began, saved, every = time.monotonic() - at.seconds, at.step, self.schedule.checkpoint_every
+        batches = self.sampler.batches(range(at.step, self.steps), self.device)
+        batches = progress(batches, checkpoint.path.stem, self.steps, at.step)
+        with _stop_requests() as stop:
+            while not self._finished():
+                if not self._validation_is_due():
+                    self._advance(batches, stop)
+                if self._validation_is_due():
+                    self._add_curve_point(stop)
+                at.seconds, stops = time.monotonic() - began, stop.is_set()
+                due = stops or at.step // every > saved // every
+                if self._finished() or (due and not at.health.since and self._is_healthy()):
                     checkpoint.save(self.state, at)
-                if stop:
+                    saved = at.step
+                if stops and saved == at.step:
                     raise QuietscanError(
                         f"stopped and saved after step {at.step}; run again to go on"
                     )
-                if self._finished(at):
-                    break
+                if stops:
+                    raise QuietscanError(
+                        f"stopped after step {at.step}, in a spike of the error that is not "
+                        f"saved; run again to go on from step {saved}"
+                    )
         if self.schedule.patience:
             self.model.network.load_state_dict(self.state["best"].state_dict())
-            kept = {"steps": int(self._best(at)["step"])}
+            kept = {"steps": int(self._best()["step"])}
             self.model.card = self.model.card.model_copy(update=kept)
         return at

@@ -14,9 +14,10 @@ class Charbonnier(Objective):
         super().__init__(network)
         self.epsilon = epsilon
 
-    def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Tensor]]:
+    def losses(self, batch: Batch, step: Tensor) -> Iterator[tuple[str, Tensor]]:
         error = apply_network(self.network, batch.noisy, batch.context).float() - batch.clean
         yield NETWORK, (error.square() + self.epsilon).sqrt().mean()
 
 
 OBJECTIVE = Charbonnier
+CAPTURABLE = True

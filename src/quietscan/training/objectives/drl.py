@@ -26,7 +26,7 @@ class PixelsAndFeatures(Objective):
         )
         self.notes = list(vgg.notes)
 
-    def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Tensor]]:
+    def losses(self, batch: Batch, step: Tensor) -> Iterator[tuple[str, Tensor]]:
         image = self.network(batch.noisy)
         loss = PIXEL_WEIGHT * F.mse_loss(image, batch.clean)
         ours, theirs = (x.expand(-1, 3, -1, -1) for x in (image, batch.clean))

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from quietscan.models.blocks.diffusion import STEPS, Chain, GuidedDiffusion
+from quietscan.models.blocks.diffusion import STEPS, Chain, GuidedDiffusion, short_chain
 from quietscan.training.objective import NETWORK, Batch, Objective
 
 # The bound is a sum over all times, of which each image draws one.
@@ -29,6 +30,7 @@ class Diffusion(Objective):
     """Trains on all 1,000 times, however few of them the network samples with."""
 
     network: GuidedDiffusion
+    samples = True
     estimate = "the low-dose image"
 
     def __init__(self, network: GuidedDiffusion) -> None:
@@ -41,6 +43,11 @@ class Diffusion(Objective):
             self.notes.append(f"diffuses the difference from {self.estimate}")
         if network.predicts == "velocity":
             self.notes.append("predicts velocity in place of noise")
+
+    @contextmanager
+    def validating(self, steps: int) -> Iterator[None]:
+        with super().validating(steps), short_chain(self.network):
+            yield
 
     def hybrid_loss(
         self, clean: Tensor, estimate: Tensor, guide: Tensor, unit: Tensor | float = 1.0
@@ -59,11 +66,13 @@ class Diffusion(Objective):
             transition.log_posterior_variance,
             last=(times == 0).view(-1, 1, 1, 1),
         )
-        simple = F.mse_loss(prediction, self.network.target(start, noise, transition))
-        return simple + BOUND_WEIGHT * bound.mean()
+        target = self.network.target(start, noise, transition)
+        self.report(prediction, target, trivial=0.0)
+        return F.mse_loss(prediction, target) + BOUND_WEIGHT * bound.mean()
 
-    def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Tensor]]:
+    def losses(self, batch: Batch, step: Tensor) -> Iterator[tuple[str, Tensor]]:
         yield NETWORK, self.hybrid_loss(batch.clean, batch.noisy, batch.noisy)
 
 
 OBJECTIVE = Diffusion
+CAPTURABLE = True

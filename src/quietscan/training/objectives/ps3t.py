@@ -31,15 +31,16 @@ class PhysicsGuided(Objective):
         super().__init__(network)
         self.mse_only = mse_only
 
-    def image_loss(self, image: Tensor, clean: Tensor) -> Tensor:
+    def image_loss(self, image: Tensor, batch: Batch) -> Tensor:
         refined = self.network.refine(image)
+        self.report(refined, batch.clean, batch.noisy)
         if self.mse_only:
-            return F.mse_loss(refined, clean)
-        return RECONSTRUCTION_WEIGHT * F.l1_loss(refined, clean)  # Eq. 15
+            return F.mse_loss(refined, batch.clean)
+        return RECONSTRUCTION_WEIGHT * F.l1_loss(refined, batch.clean)  # Eq. 15
 
-    def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Tensor]]:
+    def losses(self, batch: Batch, step: Tensor) -> Iterator[tuple[str, Tensor]]:
         if self.network.projection is None:
-            yield NETWORK, self.image_loss(batch.noisy, batch.clean)
+            yield NETWORK, self.image_loss(batch.noisy, batch)
             return
         projections, full = sinogram_pair(batch, "ps3t")
         predicted = self.network.projection(projections.sinograms)
@@ -49,7 +50,7 @@ class PhysicsGuided(Objective):
             loss = PROJECTION_WEIGHT * F.l1_loss(predicted, full)  # Eq. 13
             loss = loss + POISSON_WEIGHT * poisson_loss(predicted, full)
         image = to_image(predicted, projections)  # Eq. 14
-        yield NETWORK, loss + self.image_loss(image, batch.clean)
+        yield NETWORK, loss + self.image_loss(image, batch)
 
 
 OBJECTIVE = PhysicsGuided

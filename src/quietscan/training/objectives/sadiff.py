@@ -1,6 +1,7 @@
 """SADiff's two phases: the sinogram network learns first, and then guides the diffusion."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from pydantic import PositiveInt
@@ -23,11 +24,18 @@ class TwoPhases(Diffusion):
         super().__init__(network)
         self.first_phase, self.least_steps = first_phase, first_phase + 1
 
-    def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Tensor]]:
+    @contextmanager
+    def validating(self, steps: int) -> Iterator[None]:
+        self.network.diffuses = steps > self.first_phase
+        with super().validating(steps):
+            yield
+
+    def losses(self, batch: Batch, step: Tensor) -> Iterator[tuple[str, Tensor]]:
         projections, full = sinogram_pair(batch, "sadiff")
-        self.network.diffuses = step >= self.first_phase
-        if not self.network.diffuses:
-            yield NETWORK, F.l1_loss(self.network.prior(projections.sinograms), full)
+        if step < self.first_phase:
+            restored = self.network.prior(projections.sinograms)
+            self.report(restored, full, projections.sinograms)
+            yield NETWORK, F.l1_loss(restored, full)
             return
         with torch.no_grad():
             guidance = self.network.guidance(batch.noisy, projections)

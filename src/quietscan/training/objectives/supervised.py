@@ -10,7 +10,7 @@ from quietscan.training.objective import NETWORK, Batch, Objective
 
 
 class Supervised(Objective):
-    def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Tensor]]:
+    def losses(self, batch: Batch, step: Tensor) -> Iterator[tuple[str, Tensor]]:
         yield (
             NETWORK,
             F.l1_loss(apply_network(self.network, batch.noisy, batch.context), batch.clean),
@@ -18,3 +18,4 @@ class Supervised(Objective):
 
 
 OBJECTIVE = Supervised
+CAPTURABLE = True

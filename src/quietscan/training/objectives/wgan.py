@@ -75,7 +75,7 @@ class Wasserstein(Objective):
     def parts(self) -> dict[str, nn.Module]:
         return {NETWORK: self.network, CRITIC: self.critic}
 
-    def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Tensor]]:
+    def losses(self, batch: Batch, step: Tensor) -> Iterator[tuple[str, Tensor]]:
         image = self.network(batch.noisy).float()
         real, fake = to_tiles(batch.clean, self.tile), to_tiles(image, self.tile)
         for _ in range(self.critic_steps):
@@ -89,3 +89,4 @@ class Wasserstein(Objective):
 
 
 OBJECTIVE = Wasserstein
+CAPTURABLE = True
