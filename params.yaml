@@ -522,7 +522,7 @@ scales:
       budgets: {full: {}}
       models:
         drl: {objective: {perceptual: data/paper/perceptual}}
-        sadiff: {objective: {first_phase: 2000}, training: {patience: null}}
+        sadiff: {objective: {first_phase: 2000}, training: {patience: null, curve_points: 20}}
         gedformer: {network: {checkpoint: true}}
         ps3t: {network: {checkpoint: true}}
     ossmdnet:

@@ -49,5 +49,9 @@ def weights(made):
     return torch.cat([p.detach().flatten() for p in made.model.parameters()])
 
 
+def assert_same_state(one, other):
+    torch.testing.assert_close(one.state.state_dict(), other.state.state_dict(), rtol=0, atol=0)
+
+
 def crash(_):
     raise MemoryError

@@ -12,7 +12,7 @@ from quietscan.training.trainer import is_capturable
 from tests.pairs import make_pairs, row
 from tests.training.fake_cuda import capture_on_cpu
 from tests.training.methods import METHODS, method_trainer
-from tests.training.small import crash, fit, trainer
+from tests.training.small import assert_same_state, crash, fit, trainer
 
 # From the documentation of torch.use_deterministic_algorithms. On a GPU, PyTorch itself replaces
 # bilinear enlargement and replicated padding.
@@ -30,10 +30,6 @@ UNREPEATABLE = (
         "nll_loss",
     ),
 )
-
-
-def assert_same_state(one, other):
-    torch.testing.assert_close(one.state.state_dict(), other.state.state_dict(), rtol=0, atol=0)
 
 
 def test_the_methods_here_are_those_that_opt_in():

@@ -2,9 +2,7 @@
 
 import json
 import logging
-import statistics
 import tempfile
-import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -26,10 +24,11 @@ from quietscan.pipeline.plan.runs import MEASURED, Training, measurements, train
 from quietscan.pipeline.provenance import environment
 from quietscan.pipeline.recipes import read_hardware
 from quietscan.progress import progress
+from quietscan.training.timing import step_seconds
 from quietscan.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
-WARM_UP, TIMED = 2, 5
+LONG = 10**9  # steps
 
 
 def _generated(layout: Layout, training: Training, folder: Path) -> Stack:
@@ -60,15 +59,13 @@ def _bytes(module: torch.nn.Module) -> int:
 def _timed(layout: Layout, training: Training, compute: Compute) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         stack = _generated(layout, training, Path(scratch))
-        trainer = Trainer(training.recipe, stack, stack, compute.device)
-        # An objective may add terms as training goes on, so the last steps are the ones to time.
-        last = max(training.steps or 0, WARM_UP + TIMED)
-        steps, ends = range(last - WARM_UP - TIMED, last), []
-        for step, batch in zip(steps, trainer.sampler.batches(steps, compute.device), strict=True):
-            trainer.step(batch, step)  # reads the loss, and so waits for the device
-            ends.append(time.perf_counter())
+        # Epochs of this one image would be too few steps for an objective with phases.
+        schedule = training.recipe.schedule.model_copy(update={"steps": LONG, "epochs": None})
+        recipe = training.recipe.model_copy(update={"schedule": schedule})
+        trainer = Trainer(recipe, stack, stack, compute.device)
+        seconds = step_seconds(trainer)
     return {
-        "seconds": statistics.median(np.diff(ends[WARM_UP - 1 :]).tolist()),
+        "seconds": seconds,
         "device": (environment() | compute.facts())["device"],
         "weights": _bytes(trainer.model),
         "state": _bytes(trainer.state),
