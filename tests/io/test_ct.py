@@ -31,7 +31,7 @@ def test_links_are_followed_once_and_strays_share_one_line(tmp_path, caplog):
         (cohort / f"{n}.txt").write_text("notes")
     assert [series.patient for series in read_ct(str(cohort))] == ["linked"]
     (line,) = caplog.messages
-    assert line.endswith("and 2 more: neither DICOM nor NIfTI")
+    assert line.endswith("and 2 more: not DICOM, NIfTI, NRRD or MetaImage")
 
 
 def test_the_clinical_samples_match_pydicom(samples):

@@ -122,7 +122,7 @@ def test_a_file_cut_anywhere_is_a_fault(one_file, end):
     file, content = one_file
     file.write_bytes(content[: end % len(content)])
     with pytest.raises((QuietscanError, LeftOut), match=r"^file 1 "):
-        read_header(ScanFile(file, "file 1", private=True))
+        read_header(ScanFile(file, "file 1"))
 
 
 def test_simulated_dose_is_as_noisy_as_a_scan_at_that_dose(tmp_path):

@@ -243,12 +243,13 @@ def test_one_person_is_one_patient(tmp_path, files, patients):
         ({"Modality": "MR", "SOPClassUID": uid.MRImageStorage}, "not a CT image"),
         ({"SOPClassUID": uid.SecondaryCaptureImageStorage}, "not a CT image"),
         ({"RescaleType": "MGML"}, "values are not in HU"),
-        ({"RescaleType": "US", "ImageType": ["DERIVED", "PRIMARY"]}, "values are not in HU"),
+        ({"RescaleType": "US", "ImageType": ["DERIVED", "", "PERFUSION"]}, "values are not in HU"),
+        ({"RescaleIntercept": None, "stored": image() + 1024}, "values are not in HU"),
         ({"PixelSpacing": None}, "no pixel spacing"),
     ],
 )
 def test_other_objects_are_left_out_with_one_line(tmp_path, caplog, elements, reason):
-    other = write(tmp_path / "other", z=1, **elements)
+    other = write(tmp_path / "other", z=1, SeriesInstanceUID="1.9", **elements)
     with pytest.raises(QuietscanError, match=f"no CT images.*{reason}"):
         read_ct(tmp_path)
     caplog.clear()

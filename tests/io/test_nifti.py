@@ -63,20 +63,23 @@ def test_a_zipped_file_is_unpacked_once(tmp_path):
     np.testing.assert_array_equal(series.hu, HU)
 
 
-def test_masks_and_time_series_are_left_out(tmp_path, caplog):
-    save(tmp_path / "ct.nii")
+def test_each_phase_is_a_series_and_masks_are_left_out(tmp_path, caplog):
     save(tmp_path / "mask.nii.gz", (HU > 0).astype(np.uint8))
-    save(tmp_path / "phases.nii", np.stack([HU, HU]))
-    assert [series.patient for series in read_ct(tmp_path)] == ["ct"]
-    assert "mask.nii.gz: values are not in HU" in caplog.text
-    assert "phases.nii: more than three dimensions" in caplog.text
+    save(tmp_path / "with mask.nii.gz", np.stack([HU, HU > 0]))
+    save(tmp_path / "phases.nii.gz", np.stack([HU, HU + 9]))
+    np.testing.assert_array_equal([series.hu for series in read_ct(tmp_path)], [HU, HU + 9])
+    assert "with mask.nii.gz: values are not in HU" in caplog.text
 
 
-def test_nan_is_refused(tmp_path):
+def test_nan_is_air_outside_the_field_and_refused_inside(tmp_path):
     hu = HU.astype(np.float32)
-    hu[-1, -1, -1] = np.nan
-    with pytest.raises(QuietscanError, match="NaN"):
-        read_ct(save(tmp_path / "a.nii.gz", hu))
+    hu[0] = hu[:, 0] = hu[:, 1, 1] = np.nan
+    (series,) = read_ct(save(tmp_path / "a.nii.gz", hu))
+    np.testing.assert_array_equal(series.hu, np.nan_to_num(hu, nan=-1000))
+    for value in (np.nan, np.inf):
+        hu[-1, 3, 3] = value
+        with pytest.raises(QuietscanError, match="NaN inside"):
+            read_ct(save(tmp_path / "b.nii.gz", hu))[0].read(3)
 
 
 @pytest.mark.parametrize("name", ["a.nii", "a.nii.gz"])

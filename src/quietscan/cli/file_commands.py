@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 Source = Annotated[
-    Path, Argument(metavar="IN", help="DICOM, NIfTI, .npy in HU or photographs: a file or folder.")
+    Path, Argument(metavar="IN", help="CT scans in HU or photographs: a file, a folder or a zip.")
 ]
 Target = Annotated[Path, Argument(metavar="OUT", help="Gets the format and the tree of IN.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing outputs; never inputs.")]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quietscan.errors import QuietscanError
+from quietscan.io.ct import volume_stem
 from quietscan.io.dicom_files import Dicom
 from quietscan.io.inputs import Inputs
-from quietscan.io.nifti import NIFTI
 from quietscan.io.photo_files import Photo
 from quietscan.io.scan import Place, Scan
 from quietscan.io.series import shifted
@@ -33,11 +33,15 @@ class Member:
         return f"{self.source.file.label}, slice {where}"
 
     @property
+    def phase(self) -> tuple:
+        return self.place.phase if self.place else ()
+
+    @property
     def family(self) -> Path:
         """DICOM files are named at will, and other files may change their extension."""
         if isinstance(self.source, Dicom):
             return self.name.parent
-        return Path(NIFTI.sub(".nii", str(self.name))).with_suffix("")
+        return self.name.with_name(volume_stem(self.name.name) or self.name.stem)
 
 
 def _members(inputs: Inputs) -> list[Member]:
@@ -80,9 +84,14 @@ def pair(reference: Inputs, test: Inputs) -> list[tuple[Member, Member]]:
             f"{reference.path} holds {formats[0]} and {test.path} {formats[1]}: "
             "give both in the same format"
         )
-    keys: list[Callable[[Member], object]] = [lambda m: m.name, lambda m: m.family]
+    keys: list[Callable[[Member], object]] = [
+        lambda m: (m.name, m.phase),
+        lambda m: (m.family, m.phase),
+        lambda m: m.name,
+        lambda m: m.family,
+    ]
     if not (reference.path.is_dir() and test.path.is_dir()):
-        keys.append(lambda m: None)
+        keys += [lambda m: m.phase, lambda m: None]
     pairs: list[tuple[Member, Member]] = []
     for key in keys:
         pairs += _meeting(*sides, key)

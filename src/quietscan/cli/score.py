@@ -13,6 +13,7 @@ from skimage.metrics import structural_similarity
 
 from quietscan.cli.converting import counted
 from quietscan.cli.pairing import Member, check_shapes, pair
+from quietscan.data.stack import TISSUE_HU
 from quietscan.errors import QuietscanError
 from quietscan.evaluation import metrics
 from quietscan.io.inputs import Inputs, find_inputs
@@ -34,11 +35,12 @@ PHOTO_CONVENTION = (
 )
 
 
-def _ct_convention(window: Window) -> str:
-    span = "unclipped HU, with the range of each reference slice"
+def _ct_convention(window: Window, in_hu: bool) -> str:
+    values, padding = ("HU", "; padding as air") if in_hu else ("values", "")
+    span = f"unclipped {values}, with the range of each reference slice"
     if window:
-        span = f"HU clipped to {window[0]:g} to {window[1]:g}, with that range"
-    return f"{span}; padding as air; SSIM with a 7 x 7 uniform window; means over slices"
+        span = f"{values} clipped to {window[0]:g} to {window[1]:g}, with that range"
+    return f"{span}{padding}; SSIM with a 7 x 7 uniform window; means over slices"
 
 
 def _check_room(member: Member, shape: tuple[int, ...], side: int) -> None:
@@ -46,16 +48,20 @@ def _check_room(member: Member, shape: tuple[int, ...], side: int) -> None:
         raise QuietscanError(f"{member} is too small for SSIM, which needs {side} x {side} pixels")
 
 
-def _slice_scores(ours: Member, theirs: Member, window: Window) -> dict[str, float] | None:
+def _slice_scores(
+    ours: Member, theirs: Member, window: Window, in_hu: bool
+) -> dict[str, float] | None:
     """None for a blank reference, whose 100 dB would swamp a mean."""
     assert isinstance(ours.source, Scan) and isinstance(theirs.source, Scan)
     slices = ours.source.read(ours.index), theirs.source.read(theirs.index)
-    images = [np.where(one.padding, AIR_HU, one.stored) for one in slices]
+    if (np.isnan(slices[1].stored) & (slices[0].hu > TISSUE_HU)).any():
+        raise QuietscanError(f"{theirs} has NaN where its reference has tissue: check what made it")
+    images = [np.where(one.padding & in_hu, AIR_HU, one.stored) for one in slices]
     _check_room(ours, images[0].shape, 7)
     if window:
         span, images = window[1] - window[0], [metrics.windowed(i, window) for i in images]
     else:
-        low, span = images[0].min(), max(float(np.ptp(images[0])), 1.0)
+        low, span = images[0].min(), float(np.ptp(images[0])) or 1.0
         images = [(image - low) / span for image in images]
     if not np.ptp(images[0]):
         return None
@@ -111,9 +117,12 @@ def _scorable(path: Path) -> Inputs:
         why = "a photograph among CT scans"
         inputs.leave_out(lambda found: why if isinstance(found, Photo) else None)
     inputs.settle("score")
-    if doubtful := [s for s in inputs.scans.values() if isinstance(s, Array) and not s.in_hu]:
-        log.warning(f"{doubtful[0].file.label} does not look like HU, but is scored as if it were")
     return inputs
+
+
+def _in_hu(references: Inputs) -> bool:
+    """Arrays may be in any unit, such as 0 to 1. Those of one reference share theirs."""
+    return not all(isinstance(scan, Array) and scan.doubt for scan in references.scans.values())
 
 
 def score_files(reference: Path, test: Path, window: Window = None) -> dict[str, Any]:
@@ -123,13 +132,15 @@ def score_files(reference: Path, test: Path, window: Window = None) -> dict[str,
     pairs, is_ct = pair(references, tests), bool(references.scans)
     if window and not is_ct:
         raise QuietscanError(f"--window is in HU, and {reference} holds photographs: leave it out")
-    by_file = defaultdict(list)
+    by_file, in_hu = defaultdict(list), _in_hu(references)
     for ours, theirs in progress(pairs, "scoring", len(pairs)):
-        row = _slice_scores(ours, theirs, window) if is_ct else _photo_scores(ours, theirs)
+        row = _slice_scores(ours, theirs, window, in_hu) if is_ct else _photo_scores(ours, theirs)
         if row is None:
             continue
         if not all(map(math.isfinite, row.values())):
-            raise QuietscanError(f"{ours} or {theirs} has values too large to score: check them")
+            raise QuietscanError(
+                f"{ours} or {theirs} has NaN or values too large to score: check them"
+            )
         by_file[theirs.name.as_posix()].append(row)
     noun = "slice" if is_ct else "photograph"
     if not by_file:
@@ -139,15 +150,17 @@ def score_files(reference: Path, test: Path, window: Window = None) -> dict[str,
     if blank := len(pairs) - sum(map(len, by_file.values())):
         log.warning(f"Left out {counted(blank, noun)} whose reference is blank")
     return _means([row for rows in by_file.values() for row in rows]) | {
-        "units": "HU" if is_ct else "grey levels",
+        "units": ("HU" if in_hu else "array units") if is_ct else "grey levels",
         "window": window,
-        "convention": _ct_convention(window) if is_ct else PHOTO_CONVENTION,
+        "convention": _ct_convention(window, in_hu) if is_ct else PHOTO_CONVENTION,
         "files": {name: _means(rows) for name, rows in sorted(by_file.items())},
     }
 
 
 def as_text(scores: dict[str, Any]) -> str:
-    images = counted(scores["images"], "slice" if scores["units"] == "HU" else "photograph")
+    images = counted(
+        scores["images"], "photograph" if scores["units"] == "grey levels" else "slice"
+    )
     return (
         f"psnr {scores['psnr']:.2f} dB\nssim {scores['ssim']:.4f}\n"
         f"rmse {scores['rmse']:.2f} {scores['units']}\n{images}: {scores['convention']}"

@@ -94,6 +94,7 @@ def simulate_files(source: Path, target: Path, settings: Simulation, overwrite: 
         f"Noise added by Quietscan to simulate {share} of the dose, with seed {settings.seed}.",
         ("113042", "Pixel by pixel addition"),
         recipe=repr(("simulate", settings.dose, settings.kernel, settings.seed)),
+        dose=settings.dose or 1,
     )
     written = convert(inputs, outputs, overwrite, how, settings.slices, settings.photo)
     return f"Added noise to {written}: {target}"

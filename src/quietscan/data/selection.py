@@ -17,7 +17,7 @@ from quietscan.io.series import Series
 
 log = logging.getLogger(__name__)
 BLOCK = 8
-LOW = re.compile(r"low([ _-]?dose)?(\.nii(\.gz)?)?", re.IGNORECASE)
+LOW = re.compile(r"low([ _-]?dose)?(\.(nii(\.gz)?|nrrd|nhdr|mh[ad]|zip))?", re.IGNORECASE)
 
 
 def _differ_by_noise(a: np.ndarray, b: np.ndarray) -> bool:

@@ -1,8 +1,6 @@
-"""DICOM files as frames, and frames stacked into series."""
+"""DICOM files as frames."""
 
 import re
-import statistics
-from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,17 +9,17 @@ import pydicom
 from pydicom import uid
 from pydicom.datadict import keyword_dict
 from pydicom.dataset import Dataset
-from pydicom.multival import MultiValue
 from pydicom.tag import BaseTag
 
 from quietscan.io.dicom_pixels import Pixels, check_inflation, locate_pixels
+from quietscan.io.dicom_values import number, numbers, texts
+from quietscan.io.hounsfield import NOT_HU
 from quietscan.io.series import (
     FLOOR_HU,
     PLANES,
     Corner,
     LeftOut,
     ScanFile,
-    Series,
     corner_of,
     from_the_sides,
     padding_as_air,
@@ -34,20 +32,56 @@ CT_CLASSES = {
 }
 # Where an enhanced file keeps, shared or per frame, what a plain one has at its top level.
 FUNCTIONAL_GROUPS = (
+    "CardiacSynchronizationSequence",
     "CTImageFrameTypeSequence",
     "CTReconstructionSequence",
+    "CTXRayDetailsSequence",
     "FrameContentSequence",
+    "MultienergyCTCharacteristicsSequence",
     "PixelMeasuresSequence",
     "PixelValueTransformationSequence",
     "PlaneOrientationSequence",
     "PlanePositionSequence",
+    "RespiratorySynchronizationSequence",
 )
+# What tells passes through the patient apart. Each is the first of its elements that is present.
+PHASES = (
+    ("NominalPercentageOfCardiacPhase",),
+    ("NominalPercentageOfRespiratoryPhase",),
+    ("TemporalPositionIndex", "TemporalPositionIdentifier"),
+    ("MonoenergeticEnergyEquivalent",),
+    ("ConvolutionKernel",),
+    ("FrameAcquisitionNumber", "AcquisitionNumber"),
+)
+# These may do so too, but also change within a pass.
+HINTS = (
+    ("SeriesNumber",),
+    ("SeriesDescription",),
+    ("NominalCardiacTriggerDelayTime", "TriggerTime"),
+    ("FrameComments", "ImageComments"),
+    ("FrameType", "ImageType"),
+    ("KVP",),
+    ("SliceThickness",),
+    ("StackID",),
+)
+TIMES = (
+    ("FrameAcquisitionDateTime", "AcquisitionDateTime", "AcquisitionDate"),
+    ("AcquisitionTime",),
+    ("ContentDate",),
+    ("ContentTime",),
+)
+# Image types of maps, whose background and values can look like air and tissue.
+MAPS = re.compile(
+    r"PERFUSION|CB[FV]|MTT|TTP|TMAX|IODINE|Z_?EFF|EFF_ATOMIC|ELECTRON|DENSITY|\bMAT_|\bMAP"
+)
+ITK_ROOT = "1.2.826.0.1.3680043.2.1125."  # of the UIDs that ITK and SimpleITK make
+STRAY = "not DICOM, NIfTI, NRRD or MetaImage"
+AXIAL = (1, 0, 0, 0, 1, 0)
 ANATOMY_WORDS = {
     "head": r"\b(head\b|brain|skull)",
     "chest": r"\b(chest|thora|lung|heart|cardiac)",
     "abdomen": r"abd|\b(liver|pancrea|kidney|renal|pelvi|colon)",
 }
-SAME_PLACE_MM = 0.01
 
 
 @dataclass(frozen=True)
@@ -60,9 +94,12 @@ class Frame:
     patient_id: str
     study: str
     series: str
+    space: str | None  # the frame of reference
     instance: str
     description: str
-    acquisition: tuple[float, float, str]  # number, time point, kernel
+    phase: tuple[tuple[float, str], ...]  # the values of PHASES
+    hints: tuple[tuple[float, str], ...]  # and of HINTS
+    time: tuple[str, ...]
     number: float
     shape: tuple[int, int]
     pixel_mm: tuple[float, float]
@@ -73,7 +110,13 @@ class Frame:
     thickness_mm: float | None
     anatomy: str | None
     rescale: tuple[float, float]
+    says_hu: bool  # otherwise the header names no unit
     padding: tuple[int, ...]  # the lowest and highest stored value, if declared
+
+    @property
+    def turn(self) -> tuple:
+        """Its place in the order of scanning, as far as the header's numbers tell."""
+        return self.phase, self.number, self.index
 
     def read(self) -> np.ndarray:
         return padding_as_air(*self.rescaled())
@@ -81,7 +124,7 @@ class Frame:
     def rescaled(self) -> tuple[np.ndarray, np.ndarray | bool]:
         """The frame in HU with its padding as stored, and where the header declares padding."""
         with self.file.reading():
-            stored = self.pixels.decode(self.file.path, self.index)
+            stored = self.pixels.decode(self.file, self.index)
         slope, intercept = self.rescale
         hu = stored * slope + intercept
         if not self.padding:
@@ -100,12 +143,14 @@ def read_frames(file: ScanFile) -> list[Frame]:
             raise file.error("is truncated")
         # Old files have no preamble and begin with an element of group 2 or 8.
         if start[128:] != b"DICM" and not re.match(rb"[\x02\x08]\0[\0-\x20]\0", start):
-            raise LeftOut("neither DICOM nor NIfTI")
+            packed = re.search(r"\.(tar|tgz|gz|bz2|xz|7z|rar|zip)$", file.path.name, re.IGNORECASE)
+            raise LeftOut("an archive, which you have to unpack first" if packed else STRAY)
         check_inflation(file)
         header = pydicom.dcmread(file.path, defer_size=4096, force=True)
         kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
         known = kind in uid.UID_dictionary and "Storage" in kind.name
-        if (known and kind not in CT_CLASSES) or header.get("Modality") not in ("CT", "", None):
+        other = (known and kind not in CT_CLASSES) or header.get("Modality") not in ("CT", "", None)
+        if other and not _unlabelled(header):
             raise LeftOut("not a CT image")
         if kind and not known and "PixelData" not in header and "SeriesInstanceUID" in header:
             raise LeftOut("not a CT image")  # a maker's private object
@@ -117,6 +162,19 @@ def read_frames(file: ScanFile) -> list[Frame]:
     return [frame for frame in frames if isinstance(frame, Frame)]
 
 
+def _by_itk(header: Dataset) -> bool:
+    return str(header.get("SOPInstanceUID")).startswith(ITK_ROOT)
+
+
+def _unlabelled(header: Dataset) -> bool:
+    """ITK labels an image as a capture unless it is told the modality."""
+    return (
+        header.get("SOPClassUID") == uid.SecondaryCaptureImageStorage
+        and header.get("Modality") == "OT"
+        and _by_itk(header)
+    )
+
+
 def _frame(file: ScanFile, header: Dataset, index: int, pixels: Pixels) -> Frame | LeftOut:
     per_frame = header.get("PerFrameFunctionalGroupsSequence")
     groups = [per_frame[index]] if per_frame else []
@@ -126,30 +184,39 @@ def _frame(file: ScanFile, header: Dataset, index: int, pixels: Pixels) -> Frame
     def get(*keywords: str, default: Any = None) -> Any:
         tags = [BaseTag(keyword_dict[keyword]) for keyword in keywords]
         values = (s[tag].value for s in (*sources, header) for tag in tags if tag in s)
-        return next((value for value in values if value not in (None, "")), default)
+        return next((value for value in values if texts(value)), default)
 
-    kind = get("FrameType", "ImageType", default="")
-    if {"LOCALIZER", "SCOUT", "TOPOGRAM"} & set(kind if isinstance(kind, MultiValue) else [kind]):
+    def label(keywords: tuple[str, ...]) -> tuple[float, str]:
+        value = get(*keywords)
+        return (as_number, "") if (as_number := number(value, -1)) >= 0 else (-1, str(texts(value)))
+
+    kind = texts(get("FrameType", "ImageType"))
+    if {"LOCALIZER", "SCOUT", "TOPOGRAM"} & set(kind):
         return LeftOut("a localizer")
-    unit = get("RescaleType", default="HU").upper()
+    unit = "".join(texts(get("RescaleType", default="HU"))).upper()
     # Anonymisers and converters write US, "unspecified", on ordinary slices too.
-    in_hu = unit.startswith(("HU", "HOUN")) or (unit == "US" and "ORIGINAL" in kind)
-    intercept = get("RescaleIntercept")
-    if not in_hu or intercept is None or header.SamplesPerPixel != 1:
-        return LeftOut("values are not in HU")
-    if (spacing := get("PixelSpacing")) is None:
+    named = unit.startswith(("HU", "HOUN")) or (unit == "US" and "ORIGINAL" in kind)
+    slope, intercept = numbers(get("RescaleSlope")), numbers(get("RescaleIntercept"))
+    says_hu = named and bool(intercept) and slope != [0]
+    mapped = any("RealWorldValueMappingSequence" in source for source in (header, *groups))
+    mapped |= "ModalityLUTSequence" in header or bool(MAPS.search(" ".join(kind)))
+    if header.SamplesPerPixel != 1 or not (named or unit == "US") or (mapped and not says_hu):
+        return LeftOut(NOT_HU)
+    if not (spacing := numbers(get("PixelSpacing", "NominalScannedPixelSpacing"))):
         return LeftOut("no pixel spacing")
 
-    orientation = np.array(get("ImageOrientationPatient", default=(1, 0, 0, 0, 1, 0)), float)
+    cosines = numbers(get("ImageOrientationPatient"))
+    orientation = np.array(cosines if any(cosines) else AXIAL, float)
     normal = np.cross(orientation[:3], orientation[3:])
     axis = int(np.abs(normal).argmax())
-    number = float(get("InstanceNumber", default=0))
-    if (corner := get("ImagePositionPatient")) is None:
-        position = float(get("SliceLocation", default=number)) + index
+    in_name = re.findall(r"\d{1,9}", file.path.stem)[-1:] if _by_itk(header) else None
+    instance_number = number(get("InstanceNumber", default=in_name))
+    if corner := numbers(get("ImagePositionPatient")):
+        position = float(np.array(corner) @ normal * np.sign(normal[axis]))
     else:
-        position = float(np.array(corner, float) @ normal * np.sign(normal[axis]))
-    rescale = (float(get("RescaleSlope", default=1)), float(intercept))
-    pixel_mm = (float(spacing[0]), float(spacing[1]))
+        position = number(get("SliceLocation"), instance_number) + index
+    rescale = (slope[0] if any(slope) else 1.0, intercept[0] if intercept else 0.0)
+    pixel_mm = (spacing[0], spacing[:2][-1])  # one value stands for both
     if not np.isfinite([position, *rescale, *pixel_mm]).all() or min(pixel_mm) <= 0:
         raise file.error("has an impossible position, spacing or rescale")
     # The padding value is often written with the other signedness than the pixels.
@@ -161,24 +228,24 @@ def _frame(file: ScanFile, header: Dataset, index: int, pixels: Pixels) -> Frame
         pixels,
         patient_id=str(get("PatientID", default="")).strip(),
         study=str(get("StudyInstanceUID", default="")),
-        series=str(get("SeriesInstanceUID", default=file.path.parent)),
+        series=str(get("SeriesInstanceUID", default=file.home.parent)),
+        space=header.get("FrameOfReferenceUID"),
         instance=str(get("SOPInstanceUID", default="")),
         description=str(get("SeriesDescription", default="")),
-        acquisition=(
-            float(get("FrameAcquisitionNumber", "AcquisitionNumber", default=0)),
-            float(get("TemporalPositionIndex", "TemporalPositionIdentifier", default=0)),
-            str(get("ConvolutionKernel", default="")),
-        ),
-        number=number,
+        phase=tuple(map(label, PHASES)),
+        hints=tuple(map(label, HINTS)),
+        time=tuple(str(get(*keywords, default="")) for keywords in TIMES),
+        number=instance_number,
         shape=(header.Rows, header.Columns),
         pixel_mm=pixel_mm,
-        orientation=tuple(orientation.round(2).tolist()),
+        orientation=tuple(orientation.tolist()),
         plane=PLANES[axis],
         position=position,
-        corner=() if corner is None else corner_of(np.array(corner, float), normal),
-        thickness_mm=float(get("SliceThickness", default=0)) or None,
+        corner=corner_of(np.array(corner), normal) if corner else (),
+        thickness_mm=abs(number(get("SliceThickness"))) or None,
         anatomy=_anatomy(header),
         rescale=rescale,
+        says_hu=says_hu,
         padding=tuple((v + wrap) % 2**16 - wrap for v in limits if isinstance(v, int)),
     )
 
@@ -191,60 +258,3 @@ def _anatomy(header: Dataset) -> str | None:
         if len(named) == 1:
             return named[0]
     return None
-
-
-def stack(frames: list[Frame], patient: str) -> tuple[list[Series], list[ScanFile]]:
-    """One patient's frames as series, and the files left out as copies of others."""
-    alike: dict[tuple, list[Frame]] = defaultdict(list)
-    seen: dict[tuple, list[Frame]] = defaultdict(list)
-    copies = []
-    for frame in frames:
-        key = (frame.series, frame.shape, tuple(np.round(frame.pixel_mm, 3)), frame.orientation)
-        twins = seen[key, frame.instance, frame.index, frame.position]
-        if any(np.array_equal(frame.read(), twin.read()) for twin in twins):
-            copies.append(frame.file)
-        else:
-            twins.append(frame)
-            alike[key].append(frame)
-    passes = [run for key in sorted(alike) for run in _passes(alike[key])]
-    return [_series(run, patient) for run in passes], list(dict.fromkeys(copies))
-
-
-def _passes(frames: list[Frame]) -> list[list[Frame]]:
-    """Split frames into passes through the patient, none of which covers a place twice.
-
-    A step-and-shoot scan numbers each rotation anew, so acquisitions that do not overlap join up.
-    """
-    blocks: dict[tuple, list[Frame]] = defaultdict(list)
-    visits: Counter[tuple] = Counter()
-    for frame in sorted(frames, key=lambda f: (f.number, f.index, f.instance)):
-        place = (frame.acquisition, round(frame.position / SAME_PLACE_MM))
-        blocks[frame.acquisition, visits[place]].append(frame)
-        visits[place] += 1
-    passes: list[list[Frame]] = []
-    for _, block in sorted(blocks.items()):
-        low = min(frame.position for frame in block) - SAME_PLACE_MM
-        high = max(frame.position for frame in block) + SAME_PLACE_MM
-        if passes and not any(low < frame.position < high for frame in passes[-1]):
-            passes[-1] += block
-        else:
-            passes.append(block)
-    return [sorted(run, key=lambda frame: frame.position) for run in passes]
-
-
-def _series(frames: list[Frame], patient: str) -> Series:
-    first = frames[0]
-    thicknesses = [frame.thickness_mm for frame in frames if frame.thickness_mm]
-    return Series(
-        patient,
-        pixel_mm=first.pixel_mm,
-        thickness_mm=statistics.median_low(thicknesses) if thicknesses else None,
-        plane=first.plane,
-        anatomy=first.anatomy,
-        files=tuple(dict.fromkeys(frame.file.path for frame in frames)),
-        shape=(len(frames), *first.shape),
-        loaders=[frame.read for frame in frames],
-        positions=tuple(frame.position for frame in frames),
-        corners=tuple(frame.corner for frame in frames),
-        description=first.description,
-    )

@@ -9,7 +9,7 @@ import numpy as np
 import pydicom
 from pydicom.filebase import DicomBytesIO
 
-from quietscan.io.dicom import read_frames
+from quietscan.io.dicom import Frame, read_frames
 from quietscan.io.dicom_header import derive
 from quietscan.io.scan import PLAIN, Coding, Derivation, Place, Scan, Slice
 from quietscan.io.series import LeftOut, ScanFile
@@ -19,14 +19,18 @@ class Dicom(Scan):
     format = "DICOM"
 
     def __init__(self, file: ScanFile) -> None:
-        self.file, self.frames = file, read_frames(file)
-        self.places = [
-            Place(f.position, f.shape, f.pixel_mm, f.plane, f.corner) for f in self.frames
-        ]
+        self.file = file
+        self.take(read_frames(file))
         if len(self.frames) < self.frames[0].pixels.layout["number_of_frames"]:
             raise LeftOut("CT slices and other frames in one file")
         if self._length >= 2**32:
             raise file.error("has more than the 4 GiB of pixels that plain DICOM can hold")
+
+    def take(self, frames: list[Frame]) -> None:
+        self.frames = sorted(frames, key=lambda frame: frame.index)
+        self.places = [
+            Place(f.position, f.shape, f.pixel_mm, f.plane, f.corner, f.phase) for f in self.frames
+        ]
 
     @property
     def _length(self) -> int:

@@ -8,8 +8,11 @@ import numpy as np
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.multival import MultiValue
+from pydicom.valuerep import format_number_as_ds
 
 from quietscan.io.dicom import CT_CLASSES, Frame
+from quietscan.io.dicom_pixels import JPEG_XL
+from quietscan.io.dicom_values import number, prefix_text, ready_for_writing, texts
 from quietscan.io.scan import PLAIN, Coding, Derivation
 
 NOTICE = "For research use only. Not for diagnosis."
@@ -24,30 +27,37 @@ STALE = (
     *("MACParametersSequence", "DerivationCodeSequence", "SourceImageSequence"),
     *("PixelPaddingValue", "PixelPaddingRangeLimit", "PlanarConfiguration"),
 )
-LOSSY = {
+LOSSY: dict[str, str] = {
     uid.JPEGBaseline8Bit: "ISO_10918_1",
     uid.JPEGExtended12Bit: "ISO_10918_1",
     uid.JPEGLSNearLossless: "ISO_14495_1",
     uid.JPEG2000: "ISO_15444_1",
     uid.HTJ2K: "ISO_15444_15",
+    JPEG_XL[1]: "ISO_10918_1",
+    JPEG_XL[2]: "ISO_18181_1",
 }
+# What is in proportion to the dose.
+DOSES = (
+    *("XRayTubeCurrent", "XRayTubeCurrentInmA", "XRayTubeCurrentInuA", "CTDIvol"),
+    *("Exposure", "ExposureInmAs", "ExposureInuAs"),
+)
 WORD_BYTES = {"OW": 2, "OF": 4, "OL": 4, "OD": 8, "OV": 8}
 
 
 def derive(header: Dataset, frames: list[Frame], coding: Coding, how: Derivation) -> None:
     """Turn a source's header into that of its processed copy, in Explicit VR Little Endian."""
     first = frames[0]
-    for tag in [tag for tag in header.keys() if tag.is_private]:  # noqa: SIM118 - left unparsed
-        del header[tag]
+    ready_for_writing(header)
     for keyword in STALE:
         header.pop(keyword, None)
-    if not first.pixels.syntax.is_little_endian:
+    if first.pixels.syntax == uid.ExplicitVRBigEndian:
         _swap_words(header)
-    scan = first.patient_id, first.study, first.series, header.get("FrameOfReferenceUID")
-    _restore_required(header, _uid(*scan))
+    scan = first.patient_id, first.study, first.series, first.space
+    _restore_required(header, first, _uid(*scan))
     _refer_to_source(header, first, how)
-    _describe(header, first, how)
+    _describe(header, how)
     _code_pixels(header, first, coding)
+    _scale_dose(header, how.dose)
     _note_lossy_source(header, frames)
 
     series = *scan, how.recipe
@@ -91,14 +101,22 @@ def _is_enhanced(header: Dataset) -> bool:
     return "PerFrameFunctionalGroupsSequence" in header
 
 
-def _restore_required(header: Dataset, study: str) -> None:
-    """Anonymisers blank or scramble some of what an archive needs to accept a file."""
+def _restore_required(header: Dataset, first: Frame, study: str) -> None:
+    """Anonymisers and converters omit or scramble some of what an archive needs of a file."""
     if header.get("SOPClassUID") not in CT_CLASSES:
         enhanced = _is_enhanced(header)
         header.SOPClassUID = uid.EnhancedCTImageStorage if enhanced else uid.CTImageStorage
         if not enhanced and not {"Laterality", "ImageLaterality"} & set(header.dir("Laterality")):
             header.Laterality = None
-    header.StudyInstanceUID = header.get("StudyInstanceUID") or study
+    header.Modality, header.StudyInstanceUID = "CT", first.study or study
+    if first.space:
+        header.FrameOfReferenceUID = first.space
+    if not _is_enhanced(header):
+        if len(texts(header.get("PixelSpacing"))) != 2:
+            header.PixelSpacing = [*map(format_number_as_ds, first.pixel_mm)]
+        if not first.corner:  # then its number is all that places it
+            header.pop("ImagePositionPatient", None)
+            header.add_new("InstanceNumber", "IS", int(first.number))
 
 
 def _swap_words(header: Dataset) -> None:
@@ -130,9 +148,9 @@ def _refer_to_source(header: Dataset, first: Frame, how: Derivation) -> None:
         return
     for group in _groups(header):
         group.pop("DerivationImageSequence", None)
-    for number, group in enumerate(header.PerFrameFunctionalGroupsSequence, 1):
+    for count, group in enumerate(header.PerFrameFunctionalGroupsSequence, 1):
         frame = copy.deepcopy(source)
-        frame.ReferencedFrameNumber = number
+        frame.ReferencedFrameNumber = count
         group.DerivationImageSequence = [
             _item(
                 DerivationDescription=sentence,
@@ -147,15 +165,16 @@ def _refer_to_source(header: Dataset, first: Frame, how: Derivation) -> None:
     header.SourceImageEvidenceSequence = [study]
 
 
-def _describe(header: Dataset, first: Frame, how: Derivation) -> None:
+def _describe(header: Dataset, how: Derivation) -> None:
     marks = ["DERIVED", "PRIMARY" if _is_enhanced(header) else "SECONDARY"]  # as its IOD demands
     typed = [(item, "FrameType") for item in _in_groups(header, "CTImageFrameTypeSequence")]
     for item, keyword in [(header, "ImageType"), *typed]:
         rest = kind[2:] if isinstance(kind := item.get(keyword), MultiValue) else []
         setattr(item, keyword, [*marks, *(rest or ["AXIAL"])])
-    header.SeriesDescription = f"RESEARCH ONLY {how.word} {first.description}"[:64].strip()
-    header.ImageComments = f"{NOTICE} {header.get('ImageComments') or ''}"[:10240].strip()
-    header.SeriesNumber = (int(header.get("SeriesNumber") or 0) + SERIES_NUMBER_STEP) % 2**31
+    prefix_text(header, "SeriesDescription", f"RESEARCH ONLY {how.word}", 64)
+    prefix_text(header, "ImageComments", NOTICE, 10240)
+    series_number = int(number(header.get("SeriesNumber"))) + SERIES_NUMBER_STEP
+    header.add_new("SeriesNumber", "IS", series_number % 2**31)
     software = _item(
         Manufacturer="Quietscan",
         ContributionDescription=how.sentence,
@@ -169,15 +188,25 @@ def _code_pixels(header: Dataset, first: Frame, coding: Coding) -> None:
     signed = coding.dtype.kind == "i"
     header.BitsAllocated, header.BitsStored, header.HighBit = 16, 16, 15
     header.PixelRepresentation = int(signed)
-    for item in [header, *_in_groups(header, "PixelValueTransformationSequence")]:
-        if "RescaleIntercept" in item:
-            item.RescaleType = "HU"  # implied only in an ORIGINAL image
-            if coding is PLAIN:
-                item.RescaleSlope, item.RescaleIntercept = "1", "0"
+    rescales = _in_groups(header, "PixelValueTransformationSequence")
+    for item in [header, *rescales] if "RescaleIntercept" in header or not rescales else rescales:
+        item.RescaleType = "HU"  # implied only in an ORIGINAL image
+        if coding is PLAIN or not number(item.get("RescaleSlope")):
+            item.RescaleSlope = "1"
+        if coding is PLAIN or not texts(item.get("RescaleIntercept")):
+            item.RescaleIntercept = "0"
     slope, intercept = first.rescale
     limits = coding.encode(np.array(first.padding) * slope + intercept).tolist()
     for keyword, value in zip(("PixelPaddingValue", "PixelPaddingRangeLimit"), limits):  # noqa: B905
         header.add_new(keyword, "SS" if signed else "US", value)
+
+
+def _scale_dose(header: Dataset, dose: float) -> None:
+    """Or a simulated scan would pass for one at full dose wherever the header is read."""
+    for item in [header, *_in_groups(header, "CTExposureSequence")] if dose != 1 else []:
+        for keyword in DOSES:
+            if value := dose * number(item.get(keyword)):
+                item[keyword].value = round(value, None if item[keyword].VR == "IS" else 3)
 
 
 def _note_lossy_source(header: Dataset, frames: list[Frame]) -> None:

@@ -3,7 +3,6 @@
 import struct
 import zlib
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,24 @@ from pydicom.dataset import Dataset
 from pydicom.encaps import get_frame
 from pydicom.filereader import read_dataset
 from pydicom.pixels import as_pixel_options, get_decoder, pixel_array
+from pydicom.pixels.utils import get_j2k_parameters
 
+from quietscan.errors import QuietscanError
 from quietscan.io.series import GIB, ScanFile
 
 MOST_INFLATED = 2 * GIB  # pydicom holds a deflated file in memory as a whole
 BEST_DEFLATION = 1032
-FRAME_HEADERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}  # JPEG's and JPEG-LS's markers
+JPEG_XL = [f"1.2.840.10008.1.2.4.{number}" for number in (110, 111, 112)]
+JPEG_2000 = uid.JPEG2000TransferSyntaxes
+# The decoder in imagecodecs for each transfer syntax.
+CODECS: dict[str, str] = {
+    **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg_decode"),
+    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
+    **dict.fromkeys(JPEG_2000, "jpeg2k_decode"),
+    **dict.fromkeys(JPEG_XL, "jpegxl_decode"),
+}
+PLAIN_FRAMES, DEFLATED_FRAMES = "1.2.840.10008.1.2.1.98", "1.2.840.10008.1.2.8.1"
+FRAMED = (*CODECS, PLAIN_FRAMES, DEFLATED_FRAMES)  # pydicom decodes the others
 
 
 @dataclass(frozen=True)
@@ -29,17 +40,47 @@ class Pixels:
     offset: int
     layout: dict[str, Any]  # pydicom's decoding options
 
-    def decode(self, path: Path, index: int) -> np.ndarray:
-        if self.syntax.is_deflated:
-            return pixel_array(pydicom.dcmread(path, force=True), index=index)
-        with path.open("rb") as stream:
-            if coded_size := CODED_SIZE.get(self.syntax):
-                stream.seek(self.offset)
-                frame = get_frame(stream, index, number_of_frames=self.layout["number_of_frames"])
-                if coded_size(frame) != (self.layout["rows"], self.layout["columns"]):
-                    raise ValueError("the compressed image has another size than the header says")
+    def decode(self, file: ScanFile, index: int) -> np.ndarray:
+        if self.syntax == uid.DeflatedExplicitVRLittleEndian:
+            return pixel_array(pydicom.dcmread(file.path, force=True), index=index)
+        with file.path.open("rb") as stream:
             stream.seek(self.offset)
-            return get_decoder(self.syntax).as_array(stream, index=index, **self.layout)[0]
+            if self.syntax not in FRAMED:
+                return get_decoder(self.syntax).as_array(stream, index=index, **self.layout)[0]
+            frame = get_frame(stream, index, number_of_frames=self.layout["number_of_frames"])
+        values = self._unpacked(frame)
+        if values is None:
+            raise file.error(
+                "is damaged: its image is cut or has another size than the header says"
+            )
+        # Most codecs know no sign, and bits above those stored may hold anything.
+        bits = min(self.layout["bits_stored"], 8 * values.itemsize)
+        if self.syntax in JPEG_2000:
+            bits = int(get_j2k_parameters(frame).get("precision", bits))
+        spare = 8 * values.itemsize - bits
+        typed = values.view(f"{'ui'[self.layout['pixel_representation']]}{values.itemsize}")
+        return typed << spare >> spare
+
+    def _unpacked(self, frame: bytes) -> np.ndarray | None:
+        """None for what is not one whole image of the header's size."""
+        import imagecodecs
+
+        shape, size = (self.layout["rows"], self.layout["columns"]), self.layout["bits_allocated"]
+        # OpenJPEG allocates what the stream asks for, and libjpeg fills a cut image with grey.
+        if self.syntax in JPEG_2000 and _jpeg2000_size(frame) != shape:
+            return None
+        if self.syntax in uid.JPEGTransferSyntaxes and b"\xff\xd9" not in frame:
+            return None
+        room = bytearray(shape[0] * shape[1] * size // 8)
+        if self.syntax == DEFLATED_FRAMES:
+            frame = zlib.decompressobj(-zlib.MAX_WBITS).decompress(frame, len(room))
+        if self.syntax not in CODECS:
+            return np.frombuffer(frame[: len(room)], f"<u{size // 8}").reshape(shape)
+        try:
+            values = getattr(imagecodecs, CODECS[self.syntax])(frame, out=room)
+        except ValueError:  # it does not fit into `room`
+            return None
+        return values if values.shape == shape else None
 
 
 def locate_pixels(file: ScanFile, header: Dataset) -> Pixels:
@@ -49,10 +90,14 @@ def locate_pixels(file: ScanFile, header: Dataset) -> Pixels:
         raise file.error("is truncated or has no pixel data")
     # Without a transfer syntax a file is little endian, and its pixels are plain.
     syntax = header.file_meta.get("TransferSyntaxUID") or uid.ImplicitVRLittleEndian
+    if syntax not in (*FRAMED, *uid.UncompressedTransferSyntaxes, uid.RLELossless):
+        raise QuietscanError(
+            f"{file.label} has a video or private transfer syntax: export it uncompressed"
+        )
     layout = as_pixel_options(header, pixel_keyword="PixelData", pixel_vr=element.VR or "OW")
     shape = (layout["number_of_frames"], header.Rows, header.Columns)
     file.check_size(shape, header.BitsAllocated // 8)
-    if not syntax.is_encapsulated:
+    if syntax in uid.UncompressedTransferSyntaxes:
         held = element.length
         if not syntax.is_deflated:
             held = min(held, file.path.stat().st_size - element.value_tell)
@@ -77,25 +122,6 @@ def check_inflation(file: ScanFile) -> None:
                 raise file.error(f"inflates to more than the limit of {MOST_INFLATED // GIB} GiB")
 
 
-def _jpeg_size(stream: bytes) -> tuple[int, ...]:
-    """Follow the markers up to the scan, since GDCM ends the process on a broken chain."""
-    at, size = 2, ()
-    while (marker := stream[at : at + 2]) != b"\xff\xda":
-        if not marker.startswith(b"\xff"):
-            raise ValueError("broken JPEG header")
-        if marker[1] in FRAME_HEADERS:
-            size = struct.unpack_from(">2H", stream, at + 5)
-        at += 1 if marker == b"\xff\xff" else 2 + int.from_bytes(stream[at + 2 : at + 4])
-    return size
-
-
 def _jpeg2000_size(stream: bytes) -> tuple[int, ...]:
     right, bottom, left, top = struct.unpack_from(">4I", stream, stream.index(b"\xffO\xffQ") + 8)
     return bottom - top, right - left
-
-
-# A decoder allocates what the compressed stream asks for, whatever the header says.
-CODED_SIZE = {
-    **dict.fromkeys([*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes], _jpeg_size),
-    **dict.fromkeys(uid.JPEG2000TransferSyntaxes, _jpeg2000_size),
-}

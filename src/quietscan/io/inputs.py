@@ -1,6 +1,5 @@
 """The scans and photographs in a file or a folder tree."""
 
-import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable
@@ -9,17 +8,18 @@ from pathlib import Path
 
 from quietscan.errors import QuietscanError
 from quietscan.io import side_files
-from quietscan.io.ct import list_files, log_left_out
+from quietscan.io.ct import data_files, is_hidden, list_scan_files, log_left_out, root_of
+from quietscan.io.dicom import STRAY
 from quietscan.io.dicom_files import Dicom
+from quietscan.io.dicom_series import vetted
 from quietscan.io.images import is_image
+from quietscan.io.itk_volumes import itk_format
 from quietscan.io.nifti import NIFTI
 from quietscan.io.photo_files import Photo
 from quietscan.io.scan import Scan
-from quietscan.io.series import LeftOut, ScanFile
-from quietscan.io.volumes import Array, Nifti
+from quietscan.io.series import LeftOut, LeftOutFiles, ScanFile
+from quietscan.io.volumes import Array, ItkVolume, Nifti
 from quietscan.progress import progress
-
-log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -28,9 +28,10 @@ class Inputs:
 
     path: Path
     files: list[ScanFile]
+    data: set[Path] = field(default_factory=set)  # the files that detached headers name
     scans: dict[Path, Scan] = field(default_factory=dict)
     photos: dict[Path, Photo] = field(default_factory=dict)
-    left_out: dict[str, list[ScanFile]] = field(default_factory=lambda: defaultdict(list))
+    left_out: LeftOutFiles = field(default_factory=lambda: defaultdict(list))
 
     def leave_out(self, reason_for: Callable[[Scan | Photo], str | None]) -> None:
         for found in (self.scans, self.photos):
@@ -52,23 +53,22 @@ def named_format(path: Path) -> str | None:
         return Nifti.format
     if is_image(path):
         return Photo.format
-    return Array.format if path.suffix.lower() == ".npy" else None
+    return Array.format if path.suffix.lower() == ".npy" else itk_format(path)
 
 
 def find_inputs(path: Path, pixel_mm: float | None = None) -> Inputs:
     """Every file's header is checked here, before any work is done."""
     if pixel_mm is not None and not 0 < pixel_mm < math.inf:
         raise QuietscanError(f"--pixel-mm must be above 0, not {pixel_mm:g}")
-    # Named by their paths, but with no header text in any message.
-    files = [ScanFile(file.path, file.label, private=True) for file in list_files(path, False)]
-    inputs, root = Inputs(path, files), path if path.is_dir() else path.parent
+    files, root = list_scan_files(path, private=False), root_of(path)
+    inputs = Inputs(path, files, data_files(files))
     beside = {p for f in files if is_image(f.path) for p in side_files.find(f.path).values()}
     for file in progress(files, "headers", len(files)):
-        if file.path in beside:
+        name = file.home.relative_to(root)
+        if file.path in inputs.data or file.path in beside:
             continue
-        name = file.path.relative_to(root)
         try:
-            if path.is_dir() and any(part.startswith((".", "@eaDir")) for part in name.parts):
+            if root == path and is_hidden(name):
                 raise LeftOut("hidden")
             match named_format(name):
                 case Photo.format:
@@ -77,22 +77,29 @@ def find_inputs(path: Path, pixel_mm: float | None = None) -> Inputs:
                     inputs.scans[name] = Nifti(file)
                 case Array.format:
                     inputs.scans[name] = Array(file, pixel_mm)
-                case _:
+                case None:
                     inputs.scans[name] = Dicom(file)
+                case _:
+                    inputs.scans[name] = ItkVolume(file)
         except LeftOut as reason:
-            said = str(reason).replace("neither DICOM nor NIfTI", "not a scan or a photograph")
+            said = str(reason).replace(STRAY, "not a scan or a photograph")
             inputs.left_out[said].append(file)
+    _vet_dicom(inputs)
     return inputs
 
 
+def _vet_dicom(inputs: Inputs) -> None:
+    scans = {name: scan for name, scan in inputs.scans.items() if isinstance(scan, Dicom)}
+    kept = defaultdict(list)
+    for frame in vetted([f for scan in scans.values() for f in scan.frames], inputs.left_out):
+        kept[frame.file].append(frame)
+    for name, scan in scans.items():
+        if len(kept[scan.file]) == len(scan.frames):
+            scan.take(kept[scan.file])
+        else:
+            del inputs.scans[name]
+
+
 def check_arrays(inputs: Inputs) -> None:
-    """An array says neither its unit nor which axis its slices lie along."""
-    why = "values are not in HU, where air is -1000"
-    inputs.leave_out(lambda found: why if isinstance(found, Array) and not found.in_hu else None)
-    for scan in inputs.scans.values():
-        count, (height, width) = len(scan.places), scan.places[0].shape
-        if isinstance(scan, Array) and count == height > width:
-            log.warning(
-                f"{scan.file.label} is read as {count} slices of {height} x {width}; "
-                "if its slices are the last axis, move that to the front"
-            )
+    """An array does not say its unit."""
+    inputs.leave_out(lambda found: found.doubt if isinstance(found, Array) else None)

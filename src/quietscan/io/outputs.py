@@ -15,6 +15,7 @@ from PIL import Image
 
 from quietscan.errors import QuietscanError
 from quietscan.io import side_files
+from quietscan.io.archives import is_zip, pack
 from quietscan.io.images import is_image
 from quietscan.io.inputs import Inputs, named_format
 
@@ -22,7 +23,8 @@ from quietscan.io.inputs import Inputs, named_format
 def plan(inputs: Inputs, target: Path, overwrite: bool, *protected: Path) -> dict[Path, Path]:
     """The output of each input. None is an input or one of `protected`, under any name."""
     names, source = [*inputs.scans, *inputs.photos], Path(os.path.realpath(inputs.path))
-    if inputs.path.is_dir() or target.is_dir() or (named_format(names[0]) and not target.suffix):
+    trees = any(path.is_dir() or is_zip(path) for path in (inputs.path, target))
+    if trees or (named_format(names[0]) and not target.suffix):
         outputs = {name: target / name for name in names}
     elif _suffix_kind(target) == _suffix_kind(names[0]):
         outputs = {names[0]: target}
@@ -33,13 +35,17 @@ def plan(inputs: Inputs, target: Path, overwrite: bool, *protected: Path) -> dic
         )
     read = [*protected, *(file.path for file in inputs.files)]
     read += (p for one in inputs.photos.values() for p in side_files.find(one.file.path).values())
+    read += [*inputs.data, *(file.unpacked.archive for file in inputs.files if file.unpacked)]
     taken = {_identity(path) for path in read if path.exists()}
     # Resolved first, as `new/../scan.nii` names nothing until `new` is made.
     outputs = {n: Path(os.path.realpath(path.parent), path.name) for n, path in outputs.items()}
     if len(set(outputs.values())) < len(outputs):
         raise QuietscanError(f"links in {target} join two of its folders: choose another OUT")
     beside = (side_files.displaced(one.file.path, outputs[n]) for n, one in inputs.photos.items())
-    for path in chain(outputs.values(), *beside):
+    data = [path for name, scan in inputs.scans.items() for path in scan.companions(outputs[name])]
+    if len(set(data)) < len(data):
+        raise QuietscanError(f"two headers in {inputs.path} need one data file's name: rename one")
+    for path in dict.fromkeys(map(_on_disk, chain(outputs.values(), data, *beside))):
         if path.exists() and _identity(path) in taken:
             raise QuietscanError(f"{path} is an input, and is never replaced: choose another OUT")
         if path.parent.is_relative_to(source):
@@ -56,6 +62,11 @@ def plan(inputs: Inputs, target: Path, overwrite: bool, *protected: Path) -> dic
         if not os.access(folder, os.W_OK):
             raise QuietscanError(f"{folder} cannot be written to: choose another OUT")
     return outputs
+
+
+def _on_disk(output: Path) -> Path:
+    """The output itself, or the zip that its path leads through."""
+    return next(filter(is_zip, reversed(output.parents)), output)
 
 
 def _suffix_kind(path: Path) -> tuple[str | None, str | None]:
@@ -90,17 +101,21 @@ def staged(outputs: dict[Path, Path], overwrite: bool) -> Iterator[dict[Path, Pa
     """Paths to write in place of `outputs`. They move there together once all are written."""
     endings = signal.SIGTERM, signal.SIGHUP
     stages: dict[int, Path] = {}  # a rename cannot leave its file system
-    drafts = {}
+    drafts: dict[Path, Path] = {}  # by the file that each becomes
     with _on_signals(lambda number, _: sys.exit(128 + number), *endings):
         try:
-            for number, (name, path) in enumerate(outputs.items()):
+            for number, path in enumerate(dict.fromkeys(map(_on_disk, outputs.values()))):
                 folder = _nearest(path.parent)
                 if (device := folder.stat().st_dev) not in stages:
                     stages[device] = Path(tempfile.mkdtemp(".partial", ".quietscan-", folder))
-                drafts[name] = stages[device] / f"{number}{path.suffix}"
-            yield drafts
+                # Under its own name, which a detached header records, and with room for such files.
+                drafts[path] = stages[device] / str(number) / path.name
+            yield {name: _draft(path, drafts) for name, path in outputs.items()}
+            for draft in filter(Path.is_dir, drafts.values()):
+                pack(members := draft.rename(draft.with_name("members")), draft)
+                shutil.rmtree(members)
             with _on_signals(signal.SIG_IGN, signal.SIGINT, *endings):
-                _move(drafts, outputs, overwrite)
+                _move(drafts, overwrite)
         except OSError as error:
             where = os.path.commonpath(list(outputs.values()))
             raise QuietscanError(
@@ -111,12 +126,19 @@ def staged(outputs: dict[Path, Path], overwrite: bool) -> Iterator[dict[Path, Pa
                 shutil.rmtree(stage, ignore_errors=True)
 
 
-def _move(drafts: dict[Path, Path], outputs: dict[Path, Path], overwrite: bool) -> None:
-    for path in outputs.values():
+def _draft(output: Path, drafts: dict[Path, Path]) -> Path:
+    path = drafts[_on_disk(output)] / output.relative_to(_on_disk(output))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _move(drafts: dict[Path, Path], overwrite: bool) -> None:
+    for path in drafts:
         if os.path.lexists(path) and not overwrite:
             raise QuietscanError(f"{path} appeared during the run: choose another OUT")
-    for folder in {path.parent for path in outputs.values()}:
+    for folder in {path.parent for path in drafts}:
         folder.mkdir(parents=True, exist_ok=True)
-    side_files.move({drafts[name]: path for name, path in outputs.items() if is_image(path)})
-    for name, path in outputs.items():
-        drafts[name].replace(path)
+    side_files.move({draft: path for path, draft in drafts.items() if is_image(path)})
+    for path, draft in drafts.items():
+        for file in sorted(draft.parent.iterdir()):
+            file.replace(path.with_name(file.name))

@@ -12,7 +12,7 @@ import numpy as np
 from quietscan.io.series import (
     AIR_HU,
     FLOOR_HU,
-    MEASURED_HU,
+    LOWEST_HU,
     Corner,
     ScanFile,
     from_the_sides,
@@ -35,6 +35,7 @@ class Place:
     pixel_mm: tuple[float, float] | None = None
     plane: str | None = None
     corner: Corner = ()
+    phase: tuple = ()  # what tells it from other slices at that position
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Slice:
     def of(cls, place: Place, stored: np.ndarray, declared: np.ndarray | bool = False) -> Self:
         padding = undeclared_padding(stored)
         # Strong noise in air dips as low as padding, but not to a value that fills the sides.
-        if (inside := padding & ~from_the_sides(padding) & (stored < MEASURED_HU[0])).any():
+        if (inside := padding & ~from_the_sides(padding) & (stored < LOWEST_HU)).any():
             padding[inside] = np.isin(stored[inside], stored[:, [0, -1]])
         return cls(place, stored, padding_as_air(stored, declared), padding | declared)
 
@@ -74,12 +75,12 @@ class Coding:
 
     @property
     def roomy(self) -> bool:
-        """Whether new values neither overflow nor get rounded by more than half a HU."""
+        """Whether new values neither overflow nor get rounded to steps over about 1 HU."""
         if self.dtype.kind == "f":
             return True
         limits = np.iinfo(self.dtype)
         low, high = (end * self.slope + self.intercept for end in (limits.min, limits.max))
-        return 0 < self.slope <= 1 and low <= NEEDED_HU[0] and high >= NEEDED_HU[1]
+        return 0 < self.slope <= 1.001 and low <= NEEDED_HU[0] and high >= NEEDED_HU[1]
 
     def encode(self, hu: np.ndarray) -> np.ndarray:
         values = (hu - self.intercept) / self.slope
@@ -101,12 +102,17 @@ class Derivation:
     sentence: str
     code: tuple[str, str]
     recipe: str
+    dose: float = 1.0  # as a fraction of the source's
 
 
 class Scan(ABC):
     file: ScanFile
     format: str
     places: list[Place]
+
+    def companions(self, path: Path) -> list[Path]:
+        """The further files that writing to `path` makes."""
+        return []
 
     @abstractmethod
     def read(self, index: int) -> Slice: ...

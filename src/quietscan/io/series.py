@@ -1,4 +1,4 @@
-"""A CT series, and what the DICOM and NIfTI readers share."""
+"""A CT series, and what the readers of all formats share."""
 
 import logging
 import math
@@ -10,13 +10,15 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from quietscan.errors import QuietscanError
+from quietscan.io.archives import Unpacked
 
 AIR_HU = -1000.0
 FLOOR_HU = -1024.0
-# Scanners pad with -1500 HU or less, and -2000 read as unsigned lies above any metal.
-MEASURED_HU = (-1400.0, 31000.0)
+LOWEST_HU = -1400.0  # scanners pad with -1500 HU or less
+WRAPPED_HU = 31000.0  # above lie saturated metal, and negative values that are read as unsigned
 Corner = tuple[float, ...]  # where a slice starts within its plane, in mm; empty if not known
 PLANES = ("sagittal", "coronal", "axial")  # by the patient axis that the slices are stacked along
 GIB = 2**30
@@ -77,7 +79,14 @@ class ScanFile:
 
     path: Path
     label: str
-    private: bool
+    unpacked: Unpacked | None = None  # the archive that it came out of
+
+    @property
+    def home(self) -> Path:
+        """Its path as the user knows it, which may lead through an archive."""
+        if not self.unpacked:
+            return self.path
+        return self.unpacked.archive / self.path.relative_to(self.unpacked.folder)
 
     def error(self, problem: str) -> QuietscanError:
         return QuietscanError(f"{self.label} {problem}; replace it or move it out of the folder")
@@ -108,11 +117,13 @@ class ScanFile:
         except Exception as fault:  # parsers fail on damaged bytes in any number of ways
             if isinstance(fault, OSError) and fault.strerror:
                 raise self.error(f"cannot be read ({fault.strerror})") from None
-            detail = type(fault).__name__ if self.private else " ".join(str(fault).split())
-            raise self.error(f"is truncated or damaged ({detail})") from None
+            raise self.error(f"is truncated or damaged ({type(fault).__name__})") from None
         finally:
             for log, level in loggers.items():
                 log.setLevel(level)
+
+
+LeftOutFiles = dict[str, list[ScanFile]]  # by the reason
 
 
 def padding_as_air(hu: np.ndarray, declared: np.ndarray | bool = False) -> np.ndarray:
@@ -122,8 +133,19 @@ def padding_as_air(hu: np.ndarray, declared: np.ndarray | bool = False) -> np.nd
 
 
 def undeclared_padding(hu: np.ndarray) -> np.ndarray:
-    low, high = MEASURED_HU
-    return (hu < low) | (hu > high) | _filled_corners(hu)
+    return np.isnan(hu) | (hu < LOWEST_HU) | _wrapped(hu) | _filled_corners(hu)
+
+
+def _wrapped(hu: np.ndarray) -> np.ndarray:
+    """The very high values that reach a corner or lie in air. Metal has a bright rim."""
+    if not (high := hu > WRAPPED_HU).any():
+        return high
+    regions, count = ndimage.label(high)
+    rims = np.where(high | np.isnan(hu), 0, ndimage.maximum_filter(regions, 3))
+    sums = np.bincount(rims[rims > 0], hu[rims > 0].clip(FLOOR_HU, 1000) + 200, count + 1)
+    metal = sums > 0  # the rim's mean is above -200 HU
+    metal[regions[[0, 0, -1, -1], [0, -1, 0, -1]]] = False
+    return high & ~metal[regions]
 
 
 def from_the_sides(mask: np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ from PIL import Image
 
 from quietscan.data.own import ARCHIVES
 from quietscan.data.sources import box, tcia
-from quietscan.data.sources.archives import Damaged, Unfit, unpack
 from quietscan.data.sources.catalogue import CATALOGUE
 from quietscan.data.sources.folders import unpacked
 from quietscan.data.sources.parts import Part, contents, is_whole, parts, pending
@@ -18,6 +17,7 @@ from quietscan.data.sources.settings import Source
 from quietscan.data.sources.transfer import Fault, Refusal, checksum_of, download, retried
 from quietscan.errors import QuietscanError
 from quietscan.files import digest, write_atomically
+from quietscan.io.archives import Damaged, Unfit, unpack
 from quietscan.progress import progress
 
 log = logging.getLogger(__name__)

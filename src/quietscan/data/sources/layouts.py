@@ -27,7 +27,7 @@ def _described(root: Path) -> Iterator[tuple[Path, int, str, str]]:
     tags = ["PatientID", "SeriesDescription"]
     for folder, names in leaves(root):
         for file in (folder / name for name in names if (folder / name).is_file()):
-            with ScanFile(file, f"a file in {root}", private=True).reading():
+            with ScanFile(file, f"a file in {root}").reading():
                 if pydicom.misc.is_dicom(file):
                     header = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=tags)  # type: ignore[arg-type]
                     patient, description = (str(header.get(tag, "")).strip() for tag in tags)

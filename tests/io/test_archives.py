@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quietscan.data.sources.archives import Damaged, Unfit, unpack
+from quietscan.io.archives import Damaged, Unfit, unpack
 from tests.data.sources.made import locked_zip, packed, photo
 
 FILES = {f"set/{n}.png": photo(f"{n}.png", 24) for n in range(3)}
