@@ -224,17 +224,17 @@ def test_side_files_follow_their_image_and_stale_ones_go(run, caplog):
 
 
 @pytest.mark.parametrize("name", ["a.tif", "a.png"])
-@pytest.mark.parametrize("place", ["grid", "gcps", "rpcs"])
-def test_a_palette_becomes_colours_with_the_same_holes_and_place(run, name, place):
+@pytest.mark.parametrize(("place", "hole"), [("grid", 0), ("gcps", 0), ("rpcs", None)])
+def test_a_palette_becomes_colours_with_the_same_holes_and_place(run, name, place, hole):
     indices, colours = values("uint8", 1, 2), np.array([[0, 0, 0], [0, 0, 0], [9, 8, 7], [255] * 3])
-    save("plain.tif", indices, nodata=0, **PLACES[place])
+    save("plain.tif", indices, nodata=hole, **PLACES[place])
     with rasterio.open("plain.tif", "r+") as file:
         file.write_colormap(1, dict(enumerate(map(tuple, colours))))
     rasterio.shutil.copy("plain.tif", name)
     run("simulate", name, "out", "--sigma", 0)
     with rasterio.open(f"out/{name}") as file:
         np.testing.assert_array_equal(file.read([1, 2, 3]), colours.T[:, indices[0]])
-        np.testing.assert_array_equal(file.read_masks([1, 2, 3]) > 0, (indices > 0).repeat(3, 0))
+        np.testing.assert_array_equal(file.read_masks([1, 2, 3]) > 0, (indices != hole).repeat(3, 0))
     before, after = meaning(name), meaning(f"out/{name}")
     assert all(before[key] == after[key] for key in ("crs", "transform", "gcps", "rpcs"))
 
@@ -325,6 +325,14 @@ def test_the_network_sees_the_noise_that_it_knows(denoise, blur, sigma, count):
     brightness = blur[0].sum(2) / np.sqrt(3)
     assert np.diff(brightness).std() / np.sqrt(2) == pytest.approx(25, rel=0.1)
     assert (load("b.tif") * 255 - clean).std() < sigma / 3
+
+
+def test_texture_is_not_taken_for_noise(denoise, blur):
+    clean, noisy = noisy_ramps(3)
+    texture = np.random.default_rng(1).normal(0, 15, clean.shape[1:])
+    save("a.tif", bands := (noisy + texture).astype("uint8"))
+    denoise("a.tif", "b.tif", net="rgb")
+    assert (load("b.tif") - bands.astype(float)).std() < 3
 
 
 def test_a_stated_sigma_is_believed(denoise, blur):

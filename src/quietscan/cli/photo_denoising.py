@@ -14,26 +14,39 @@ NEAR = (
     1.4,
 )  # of the weights' sigma; clipping lowers the estimate, and texture raises it
 PATCH, PATCHES = 18, 32  # pixels a side, and at most so many along a side
+WHITE = 0.7  # the least ratio of fine to wider detail in noise that nothing has smoothed
 BASE_BLUR = 6  # pixels; coarser structure keeps its contrast, so brightness stays in range
 
 
-def noise_sigma(levels: np.ndarray) -> float | None:
-    """The noise of (H, W, bands), from the diagonal detail of its calmest quarter of patches.
+def _detail(patch: np.ndarray, step: int) -> float:
+    """The diagonal detail between pixels `step` apart, which is sigma in white noise."""
+    rows = patch[step:] - patch[:-step]
+    detail = (rows[:, step:] - rows[:, :-step]) / 2
+    detail = detail[np.isfinite(detail)]
+    return math.sqrt(np.mean(detail**2)) if detail.size >= PATCH**2 / 4 else math.nan
 
-    Pixels two apart are compared, as resampling and JPEG make the noise of neighbours alike.
-    """
+
+def _details(patch: np.ndarray) -> list[float]:
+    hue = (patch - patch.mean(2, keepdims=True)) * math.sqrt(3 / 2)
+    return [_detail(patch, 1), _detail(patch, 2), _detail(hue, 1), _detail(hue, 2)]
+
+
+def noise_sigma(levels: np.ndarray) -> float | None:
+    """The noise of (H, W, bands), from its calmest quarter of patches; None if it has no patch."""
     tops, lefts = (range(0, n - PATCH + 1, max(PATCH, n // PATCHES)) for n in levels.shape[:2])
-    clear: list[float] = []
-    clipped: list[float] = []
+    clear: list[list[float]] = []
+    clipped: list[list[float]] = []
     for patch in (levels[y : y + PATCH, x : x + PATCH].astype(float) for y in tops for x in lefts):
-        detail = (patch[2:, 2:] - patch[:-2, 2:] - patch[2:, :-2] + patch[:-2, :-2]) / 2
-        detail = detail[np.isfinite(detail)]
-        if detail.size >= PATCH**2 / 4:
-            whole = detail.any() and np.isin(patch, (0, 255)).mean() < 0.1
-            (clear if whole else clipped).append(math.sqrt(np.mean(detail**2)))
-    if clear:
-        return float(np.quantile(clear, 0.25))
-    return max(clipped, default=None)
+        if np.isfinite(details := _details(patch)).all():
+            whole = details[0] and np.isin(patch, (0, 255)).mean() < 0.1
+            (clear if whole else clipped).append(details)
+    if not clear and not clipped:
+        return None
+    fine, wide, fine_hue, wide_hue = np.quantile(clear or clipped, 0.25 if clear else 1, 0).tolist()
+    # Texture passes for noise, but hardly shows in the hue. JPEG and resampling smooth the hue.
+    if fine_hue > max(1, WHITE * wide_hue):
+        return min(wide, wide_hue)
+    return max(wide_hue, min(fine, wide))
 
 
 def filled(levels: np.ndarray) -> np.ndarray:

@@ -116,7 +116,8 @@ def _read_with_pillow(path: Path) -> Picture:
     if format == "TIFF" or _has_more_for_gdal(path, format):
         from quietscan.io import rasters
 
-        validity, placed = rasters.described(path, format, as_mask=converted or format == "JPEG")
+        as_mask = converted or format in ("JPEG", "GIF")
+        validity, placed = rasters.described(path, format, as_mask)
         picture = replace(picture, validity=validity)
         if placed or validity.mask is not None:  # a map's programs ignore the orientation
             return picture

@@ -94,7 +94,9 @@ def described(path: Path, format: str, as_mask: bool) -> tuple[Validity, bool]:
     """
     with _opened(path, format) as source:
         validity = _validity(source)
-        if as_mask and any(value is not None for value in validity.no_data):
+        if all(value is None for value in validity.no_data):
+            validity = Validity(mask=validity.mask)
+        elif as_mask:
             bands = tuple(range(source.count if source.count == 3 else 1))
             valid = validity.of(np.moveaxis(source.read(), 0, 2), bands)
             validity = Validity(mask=valid[..., :1] if (valid == valid[..., :1]).all() else valid)
