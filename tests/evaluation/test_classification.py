@@ -8,13 +8,13 @@ from sklearn.svm import SVC
 
 from quietscan.data.masks import read_mask
 from quietscan.errors import QuietscanError
-from quietscan.evaluation.classification import (
+from quietscan.studies.ossmdnet.confusion import agreement
+from quietscan.studies.ossmdnet.tasks.classification import (
     class_maps,
     confusion,
     derive_labels,
     training_pixels,
 )
-from quietscan.evaluation.confusion import agreement
 
 LABELS = np.arange(36).reshape(6, 6) % 4 - 1
 

@@ -21,7 +21,7 @@ from quietscan.models.weights import Card, Denoiser, save_model
 from quietscan.physics.geometry import Geometry
 from quietscan.physics.scanner import Scanner
 
-STAGE = Path(__file__).parents[2] / "stages" / "quality.py"
+STAGE = Path(__file__).parents[2] / "stages" / "task.py"
 SCANNER = {"views": 96, "detectors": 96}
 GEOMETRY = Geometry(size=48, views=96, detectors=96, pitch_mm=10)
 
@@ -66,30 +66,39 @@ def test_pairs_that_the_phantom_cannot_follow_are_named(tmp_path):
 
 def test_the_stage_measures_each_main_run_with_each_seed_and_repeats(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    first = Layout("smoke")
+    first = Layout("smoke", study="denomamba")
     second, run = first.of("ps3t"), {"model": "redcnn", "score": "test"}
     filters = {"input": {"model": "input", "data": "main-25"}}
+    filters["nlm"] = {"model": "nlmeans", "data": "main-25"}
     scale = {"threads": torch.get_num_threads(), "device": "cpu", "backend": "auto"}
-    scale |= {"scanners": {"main": SCANNER, "abdomen": {}}, "ps3t": {"quality": {"scans": 2}}}
+    scale["scanners"] = {"main": SCANNER, "abdomen": {}}
+    scale["ps3t"] = {"tasks": {"quality": {"scans": 2}}}
+    theirs, ours = {"study": "denomamba"}, {"study": "ps3t", "data": "all"}
     params = {
         "scale": "smoke",
         "results": "reports",
         "seed": 0,
-        "sets": {"main-25": {"cohort": "main"}},
-        "filters": filters | {"nlm": {"model": "nlmeans", "data": "main-25"}},
+        "studies": ["denomamba", "ps3t"],
+        "sets": {"main-25": theirs | {"cohort": "main"}},
+        "filters": {name: entry | theirs for name, entry in filters.items()}
+        | {"sinograms": ours | {"name": "input", "model": "input"}},
         "runs": {
-            "other-dose": run | {"data": "main-10"},
-            "ablated": run | {"data": "main-25", "score": "val/main-25"},
+            "other-dose": run | theirs | {"data": "main-10"},
+            "ablated": run | theirs | {"data": "main-25", "score": "val/main-25"},
+            **dict.fromkeys(("mine", "vit"), run | ours),
         },
-        "ps3t": {"filters": filters, "runs": {n: run | {"data": "all"} for n in ("mine", "vit")}},
+        "tasks": {"quality": {"study": "ps3t", "also": "scored/denomamba/test/main-25"}},
         "scales": {"smoke": scale},
     }
+    also = first.scored("test", "main-25", "input.json")
+    for scored in (also, second.scored("test", "all", "input.json")):
+        write_json(scored, 0)
     YAML().dump(params, Path("params.yaml"))
     pairs(first.cohort("main"))
     pairs(second.pairs("train", "all"), sinograms=True)
     training = pairs(first.pairs("train", "main-25"))
     for layout, name in ((first, "input"), (first, "nlm"), (second, "input")):
-        method, _ = build_filter(name, Filter(**params["filters"][name]), training, 1)
+        method, _ = build_filter(name, Filter(**filters[name]), training, 1)
         write_json(layout.metrics(name), method.model_dump() | {"seeds": {"0": {}}})
     seeds = {"9": {}, "10": {}}
     write_json(second.metrics("mine"), {"run": "mine", "model": "redcnn", "seeds": seeds})
@@ -102,10 +111,13 @@ def test_the_stage_measures_each_main_run_with_each_seed_and_repeats(tmp_path, m
         save_model(model, second.weights("mine", repeat))
 
     main, written = runpy.run_path(str(STAGE))["main"], []
-    for _ in range(2):
-        main()
+    digests = set()
+    for n in range(2):
+        write_json(also, n)
+        main("quality")
         written.append(second.task("quality").read_bytes())
-    assert written[0] == written[1]
+        digests.add((second.scored("tasks", "quality") / "digest.json").read_text())
+    assert written[0] == written[1] and len(digests) == 2
     images, sinograms = (study["runs"] for study in json.loads(written[0])["studies"].values())
     assert (set(images), set(sinograms)) == ({"input", "nlm"}, {"input", "mine"})
     assert max(images["nlm"]["0"]["variance"]) < 0.5 * min(images["input"]["0"]["variance"])

@@ -14,9 +14,9 @@ from quietscan.data.layout import Layout
 from quietscan.data.sources.catalogue import CATALOGUE
 from quietscan.files import write_csv, write_json
 from quietscan.pipeline import params
-from quietscan.report.claims.findings import study_findings
+from quietscan.pipeline.studies import open_study
+from quietscan.report.claims.findings import findings
 from quietscan.report.claims.paper import Paper
-from quietscan.report.study import BaseStudy
 
 ROOT = Path(__file__).parents[2]
 UNITS = 15
@@ -53,7 +53,7 @@ def _curve(paper, run):
 def as_published(study, seeds=(0,), scale="paper", only=""):
     """Units differ much, and two runs on one unit by a hundredth of the paper's last digit."""
     layout, paper = Layout(scale, study=study), Paper.read(study)
-    listed, lines, panels = BaseStudy(layout).runs, defaultdict(dict), {}
+    listed, lines, panels = open_study(layout, study).runs, defaultdict(dict), {}
     names = [name for name in ("psnr", "ssim", "rmse") if name in paper.metrics]
     for panel in paper.matching([f"{only}*"]):
         cells = {name: paper.cells(panel, name) for name in names}
@@ -89,4 +89,4 @@ def as_published(study, seeds=(0,), scale="paper", only=""):
 
 
 def judged(layout):
-    return {finding.id: finding for finding in study_findings(layout)}
+    return {finding.id: finding for finding in findings(open_study(layout, layout.study))}

@@ -1,5 +1,6 @@
 """A project folder with constructed results, whose right answers are known."""
 
+import copy
 import json
 import shutil
 import zlib
@@ -10,22 +11,22 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from quietscan.data.layout import Layout
-from quietscan.studies.denomamba.study import Study
+from quietscan.pipeline.studies import open_study
 
 ROOT = Path(__file__).parents[2]
 # Each set's (origin, source, patients); a patient has SLICES slices.
 MAIN = [("real", "LIDC-IDRI-0001", 1), ("synthetic", "phantoms", 14)]
 SLICES = 2
+PARAMS = YAML(typ="safe").load(ROOT / "params.yaml")
 
 
 class Project:
     """Writes into the current folder. A run scores its `gain` dB above the input, give or take."""
 
     def __init__(self, scale="demo", main=MAIN, piglet=(("synthetic", "phantoms", 2),)):
-        self.layout = Layout(scale)
+        self.layout = Layout(scale, study="denomamba")
         self.sets = {"main-25": main, "main-10": main, "piglet-10": piglet}
-        self.params = {"scale": scale, "results": "reports", "filters": {}, "runs": {}}
-        self.params["sets"] = {name: {"dose": int(name[-2:]) / 100} for name in self.sets}
+        self.params = copy.deepcopy(PARAMS) | {"scale": scale, "filters": {}, "runs": {}}
         self.image = np.random.default_rng(0).normal(0, 100, (24, 32)).astype(np.float32)
         shutil.copytree(ROOT / "data/published", "data/published", dirs_exist_ok=True)
         self.add("input", 0, model="input", data=None)
@@ -34,10 +35,11 @@ class Project:
         """`gain` is a number, or a function of (set, origin, seed). Without `data`, a filter."""
         if data:
             scored = "val/main-25" if score == "val" else score
-            self.params["runs"][run] = {"model": model, "data": data, "score": scored}
+            entry = PARAMS["runs"].get(run, {}) | {"model": model, "data": data, "score": scored}
+            self.params["runs"][run] = entry | {"study": "denomamba"}
         else:
             tuned_on = "main-10" if run.endswith("-10") else "main-25"
-            self.params["filters"][run] = {"model": model, "data": tuned_on}
+            self.params["filters"][run] = {"study": "denomamba", "model": model, "data": tuned_on}
         self.save_params()
         places = [("test", name) for name in self.sets] if score == "test" else []
         places += [("val", "main-25")] if score == "val" or run == "input" else []
@@ -79,7 +81,7 @@ class Project:
                     np.save(folder / f"test.{name}.{origin}.reference.npy", self.image)
 
     def save_params(self):
-        YAML().dump(self.params, Path("params.yaml"))
+        Path("params.yaml").write_text(json.dumps(self.params))
 
     def study(self):
-        return Study(self.layout)
+        return open_study(self.layout, "denomamba")

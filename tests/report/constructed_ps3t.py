@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from quietscan.files import write_json
-from quietscan.studies.ps3t.study import Study
+from quietscan.pipeline.studies import open_study
 from tests.report.constructed import Project
 
 HOW = " (projected from images)"
@@ -26,7 +26,6 @@ class Sinograms(Project):
     def __init__(self, scale="demo", anatomies=SETS):
         super().__init__(scale)
         self.own, self.anatomies = self.layout.of("ps3t"), anatomies
-        self.params["ps3t"] = {"filters": {}, "runs": {}}
         for name in anatomies:
             self._manifest(f"test/{name}", self.slices("test", name, anatomies[name]))
         for split, patients in (("train", 5), ("val", 2)):
@@ -54,8 +53,11 @@ class Sinograms(Project):
     def network(self, run, gain, model=None, seeds=(0,), curves=None, images=20, **schedule):
         """`gain` is a number, or a function of (anatomy, seed). `curves` has one for each seed."""
         model, trained = model or run, model != "input"
-        entry = {"model": model, "data": "all", "score": "test"}
-        self.params["ps3t"]["runs" if trained else "filters"][run] = entry
+        entry = {"study": "ps3t", "model": model, "data": "all"}
+        if trained:
+            self.params["runs"][run] = entry | {"score": "test"}
+        else:
+            self.params["filters"]["input-sinograms"] = entry | {"name": run}
         self.save_params()
         random = np.random.default_rng(zlib.crc32(run.encode()))
         images_ = pd.concat(
@@ -115,7 +117,7 @@ class Sinograms(Project):
         write_json(self.own.task("quality"), {"studies": studies, "skipped": skipped or {}})
 
     def study(self):
-        return Study(self.own)
+        return open_study(self.own, "ps3t")
 
 
 def usual():

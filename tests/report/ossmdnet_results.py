@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from ruamel.yaml import YAML
 
-from quietscan.data.layout import Layout
 from quietscan.data.opening import stacks_below
-from quietscan.evaluation.evaluator import evaluate, leave_receipt
+from quietscan.evaluation.evaluator import evaluate
 from quietscan.evaluation.schema import Method
 from quietscan.pipeline import params
+from quietscan.pipeline.headlines import announce
 
 ROOT = Path(__file__).parents[2]
 # How much of the noise each stand-in for a network leaves.
@@ -36,9 +36,9 @@ def shrinking(left):
 
 
 def score_runs(seeds=(0,)):
-    layout = Layout.from_params("ossmdnet")
-    listing = params.document()["ossmdnet"]
-    for run, entry in (listing["filters"] | listing["runs"]).items():
+    layout = params.layout("ossmdnet")
+    filters, runs = (params.entries(section, "ossmdnet") for section in ("filters", "runs"))
+    for run, entry in (filters | runs).items():
         if entry["model"] == "input":
             method, denoisers = Method(run=run, model="input"), {0: lambda noisy, *_: noisy}
         else:
@@ -48,7 +48,7 @@ def score_runs(seeds=(0,)):
             denoisers = {seed: shrinking(left * (1 + seed / 10)) for seed in seeds}
         sets = stacks_below(layout.pairs(entry.get("score", "test")), sigma=entry["sigma"])
         facts = evaluate(method, denoisers, sets, layout)
-        leave_receipt(layout, run, "test", entry["data"], {"evaluation": facts})
+        announce(layout, run, "test", entry["data"], {"evaluation": facts})
     stage("provenance", "ossmdnet")
-    stage("classify")
+    stage("task", "classification")
     return layout

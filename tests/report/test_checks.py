@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from scipy.stats import wilcoxon
 
-from quietscan.report.claims.checks import checks
-from quietscan.report.claims.cross_checks import signed_rank_levels
-from quietscan.report.claims.files import checks_csv
+from quietscan.data.layout import Layout
+from quietscan.pipeline.studies import open_studies
+from quietscan.report.claims.checks import Check, checks
+from quietscan.report.claims.files import as_csv
+from quietscan.studies.ps3t.checks import signed_rank_levels
 from tests.report.claimed import lay_out
 
 
@@ -17,8 +19,12 @@ def _project(_in_an_empty_folder):
     lay_out()
 
 
+def all_checks():
+    return checks(*open_studies(Layout("demo")))
+
+
 def check(name):
-    (found,) = (each for each in checks() if f"{each.study}/{each.id}" == name)
+    (found,) = (each for each in all_checks() if f"{each.study}/{each.id}" == name)
     return found
 
 
@@ -30,7 +36,10 @@ def edit(name, old, new):
 
 
 def test_what_the_papers_print_differently_is_found():
-    lines = {f"{x['study']}/{x['id']}": x for x in csv.DictReader(io.StringIO(checks_csv()))}
+    lines = {
+        f"{x['study']}/{x['id']}": x
+        for x in csv.DictReader(io.StringIO(as_csv(Check, all_checks())))
+    }
     for name, outcome, words in (
         ("denomamba/rmse-psnr", "differs", "9.96 to 28.42 times"),
         ("denomamba/overall.psnr", "agrees", "1.6 dB"),

@@ -16,13 +16,16 @@ from quietscan.data.sources.catalogue import CATALOGUE, REAL_LOW_DOSE
 from quietscan.errors import QuietscanError
 from quietscan.files import write_json
 from quietscan.pipeline.recipes import read_recipe
-from quietscan.pipeline.studies import STUDIES
-from quietscan.report.claims.files import as_csv, claims_csv
+from quietscan.pipeline.studies import open_study
+from quietscan.report.claims.comparability import caveat
+from quietscan.report.claims.files import as_csv
+from quietscan.report.claims.findings import Finding, findings
 from quietscan.report.claims.paper import Paper
 from quietscan.report.claims.statements import statements
-from quietscan.report.study import BaseStudy
 from tests.report.claimed import ROOT, as_published, edit_params, edit_records, judged, lay_out
+from tests.report.constructed import PARAMS
 
+STUDIES = PARAMS["studies"]
 SEEDS = (0, 1, 2, 3, 4)
 BEST = "best-25.psnr"
 
@@ -46,7 +49,7 @@ def edit_json(path, change):
 
 @pytest.mark.parametrize("study", STUDIES)
 def test_the_paper_scale_of_params_is_what_the_claims_ask_for(study):
-    paper, listing = Paper.read(study), BaseStudy(Layout("paper", study=study))
+    paper, listing = Paper.read(study), open_study(Layout("paper"), study)
     ids = [statement.id for statement in statements(paper)]
     assert len(set(ids)) == len(ids)
     asked = {
@@ -58,11 +61,12 @@ def test_the_paper_scale_of_params_is_what_the_claims_ask_for(study):
     for run, recipe in asked:
         if run not in listing.filters:
             assert bool(listing.runs[run].get("network")) == (run in paper.variants), run
-            ours = read_recipe(run, "paper", study)
+            ours = read_recipe(run, "paper")
             flat = {"sigma": ours.sigma} | {f"schedule.{k}": v for k, v in ours.schedule}
             assert dict(recipe).items() <= flat.items(), run
     for panel in paper.panels.values():
         assert {panel.data, *panel.trained_on} <= CATALOGUE.keys()
+        assert {key: listing.setup.value(key) for key in panel.params} == panel.params
         assert panel.remark in ("", FROM_SCANNER.strip(), REAL_LOW_DOSE.strip())
 
 
@@ -182,6 +186,9 @@ FAULTS = {
     "dose is not the paper's": [
         lambda _: edit_params(lambda p: p["sets"]["main-25"].update(dose=0.5))
     ],
+    "resize is not the paper's 256": [
+        lambda _: edit_params(lambda p: p["scales"]["paper"].update(resize=64))
+    ],
     "does not list the run wgan-25": [lambda _: edit_params(lambda p: p["runs"].pop("wgan-25"))],
     "wgan-25 has not been evaluated": [lambda at: at.records("wgan-25").unlink()],
     "no images for table 1": [lambda at: edit_records(at, "wgan-25", lambda lines: lines[:0])],
@@ -196,6 +203,39 @@ def test_an_experiment_that_is_not_the_papers_is_not_testable(table1, reason, fa
     finding = judged(table1)[BEST]
     assert finding.verdict == "not testable"
     assert reason.lower() in finding.reason.lower()
+
+
+def caption(layout):
+    return caveat(open_study(layout, layout.study), 1, trained_on="main-25")
+
+
+@pytest.mark.parametrize("reason", [*FAULTS][:6])
+def test_a_tables_caption_gives_the_verdicts_reason(table1, reason):
+    assert "not comparable" not in caption(table1)
+    FAULTS[reason][0](table1)
+    assert "not comparable: " in caption(table1) and reason in caption(table1)
+
+
+def test_a_scale_that_extends_paper_judges_while_it_keeps_the_papers_sizes():
+    edit_params(lambda p: p["scales"].update(mine={"extends": "paper", "threads": 3}))
+    layout = as_published("denomamba", scale="mine", only="same/25")
+    assert judged(layout)[BEST].verdict == "supported"
+    fewer = {"main": {"limits": {"train": 10}}}
+    edit_params(lambda p: p["scales"]["mine"].update(cohorts=fewer))
+    assert "limits.train is not the paper's 760" in judged(layout)[BEST].reason
+
+
+def test_without_copies_of_the_manifests_the_pairs_own_are_read(table1):
+    table1.pairs("train", "main-25").mkdir(parents=True)
+    (table1.splits / "train/main-25.csv").rename(table1.pairs("train", "main-25", "slices.csv"))
+    assert "not comparable" not in caption(table1)
+
+
+@pytest.mark.parametrize("scale", ["paper", "demo"])
+def test_a_verdict_says_what_sets_our_network_apart(scale):
+    reason = judged(as_published("denomamba", scale=scale, only="same/25"))[BEST].reason
+    assert "lower learning rate on two layers, which no baseline gets" in reason
+    assert "our reading of n2n, vimednet" in reason
 
 
 def test_own_scans_judge_once_they_are_declared_the_papers(table1):
@@ -241,10 +281,14 @@ def test_the_classification_is_read_from_its_task_file_and_never_judged():
     assert {f.verdict for f in gains} == {"not testable"}
 
 
+def claims_csv(layout):
+    return as_csv(Finding, findings(open_study(layout, layout.study)))
+
+
 def test_the_csv_comes_from_tracked_files_and_keeps_names_as_text(table1):
     _sources(table1, "=1+1")
     text = claims_csv(table1)
-    for run in BaseStudy(table1).runs:
+    for run in open_study(table1, "denomamba").runs:
         if table1.facts(run).is_file():
             table1.provenance(run).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(table1.facts(run), table1.provenance(run))
@@ -253,7 +297,7 @@ def test_the_csv_comes_from_tracked_files_and_keeps_names_as_text(table1):
     assert lines[BEST]["data"] == "real stand-ins: =1+1"
     assert float(lines["shift-direction.psnr"]["published"]) < 0
     awkward = replace(judged(table1)[BEST], compared="=1+1", reason='a_b%, "<b>x</b>"', low="-1")
-    (line,) = csv.DictReader(io.StringIO(as_csv([awkward])))
+    (line,) = csv.DictReader(io.StringIO(as_csv(Finding, [awkward])))
     assert (line["compared"], line["reason"], line["low"]) == ("'=1+1", awkward.reason, "-1")
 
 
@@ -272,6 +316,6 @@ def test_a_part_of_a_set_of_photographs_or_another_dose_does_not_judge():
     assert judged(photographs)["headline.psnr"].verdict != "not testable"
     shutil.copy(ROOT / "data/published/ossmdnet/claims.yaml", "data/published/ossmdnet")
     assert "fewer than 600 scenes" in judged(photographs)["headline.psnr"].reason.lower()
-    edit_params(lambda p: p["ps3t"]["anatomies"]["chest"].update(dose=0.9))
+    edit_params(lambda p: p["sinograms"]["ps3t"]["anatomies"]["chest"].update(dose=0.9))
     chest = as_published("ps3t", only="main/chest")
     assert "dose is not the paper's" in judged(chest)["best-chest.psnr"].reason

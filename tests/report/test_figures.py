@@ -9,7 +9,6 @@ from PIL import Image
 from quietscan.errors import QuietscanError
 from quietscan.report.canvas import DPI
 from quietscan.report.zoom import choose_zoom
-from quietscan.studies.denomamba.figures import build_figure
 from tests.report.constructed import Project
 
 
@@ -43,7 +42,7 @@ def test_zoom_lies_inside_any_image(height, width, spread):
 
 def test_no_methods_output_moves_the_zoom(project):
     def reference_zoom():
-        return build_figure(project.study(), 3).axes.images[-1].get_array()
+        return project.study().figure(3).axes.images[-1].get_array()
 
     before = reference_zoom()
     for run in ("input", "redcnn-25"):
@@ -57,7 +56,7 @@ def test_no_methods_output_moves_the_zoom(project):
 )
 def test_images_are_in_the_papers_windows(project, number, windows):
     project.add("redcnn-10", 2, data="main-10")
-    references = build_figure(project.study(), number).axes.images[4::6]
+    references = project.study().figure(number).axes.images[4::6]
     for shown, window in zip(references, windows, strict=True):
         np.testing.assert_allclose(
             shown.get_array(), np.interp(project.image, window, (0, 1)), atol=1e-6
@@ -69,7 +68,7 @@ def test_saved_files_show_the_real_patient_repeat_and_hold_no_date(project):
     flat = np.full(project.image.shape, 225.0)  # three quarters up the window
     np.save(project.layout.samples("input") / "test.main-25.real.npy", flat)
     for stem in ("a", "b"):
-        canvas = build_figure(project.study(), 3)
+        canvas = project.study().figure(3)
         canvas.save(Path(stem))
     for suffix in ("png", "pdf"):
         assert Path(f"a.{suffix}").read_bytes() == Path(f"b.{suffix}").read_bytes()
@@ -90,7 +89,7 @@ def test_saved_files_show_the_real_patient_repeat_and_hold_no_date(project):
 
 def test_other_scans_get_no_credit_and_a_missing_piglet_is_explained():
     project = Project(main=[("real", "own scans", 1)], piglet=())
-    canvas = build_figure(project.study(), 5)
+    canvas = project.study().figure(5)
     assert "data/scans/piglet" in words(canvas) and "own scans" in words(canvas)
     assert "CC BY" not in words(canvas)
     assert len(canvas.axes.images) == 4
@@ -99,6 +98,6 @@ def test_other_scans_get_no_credit_and_a_missing_piglet_is_explained():
 def test_a_figure_needs_its_own_runs_and_no_others(project):
     project.add("redcnn-10", 2, data="main-10")
     (project.layout.samples("redcnn-10") / "test.main-10.real.npy").unlink()
-    assert "RED-CNN" in words(build_figure(project.study(), 3))
+    assert "RED-CNN" in words(project.study().figure(3))
     with pytest.raises(QuietscanError, match=r"redcnn-10.test\.main-10\.real\.npy is missing"):
-        build_figure(project.study(), 4)
+        project.study().figure(4)

@@ -1,22 +1,22 @@
+import copy
 import csv
 import io
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from ruamel.yaml import YAML
 
 from quietscan.data.layout import Layout
 from quietscan.data.photos import generated
-from quietscan.data.sources import folders as located
 from quietscan.errors import QuietscanError
-from quietscan.evaluation.confusion import maps_folder
+from quietscan.pipeline import data_sets, params
+from quietscan.pipeline.studies import open_study
 from quietscan.report.formats import latex, markdown, tidy
-from quietscan.studies.ossmdnet.figures import build_figure
-from quietscan.studies.ossmdnet.study import Study
-from quietscan.studies.ossmdnet.tables import build_table
+from quietscan.studies.ossmdnet.confusion import maps_folder
+from tests.report.constructed import PARAMS
 from tests.report.ossmdnet_results import ROOT, edit_params, score_runs, stage
 
 MODELS = ("dncnn", "drunet", "restormer", "ossmdnet")
@@ -32,8 +32,10 @@ SCENES = {
 
 
 def write_params():
+    own = {"study": "ossmdnet"}
+
     def run(model, data, sigma=50, **more):
-        return {"model": model, "data": data, "sigma": sigma, "score": f"test/{data}", **more}
+        return own | {"model": model, "data": data, "sigma": sigma, "score": f"test/{data}", **more}
 
     runs = {f"{m}-{d}-50": run(m, d) for d in ("natural", "remote") for m in MODELS}
     runs["ossmdnet-v2"] = run("ossmdnet", "natural", network={"channel_attention": False})
@@ -41,26 +43,26 @@ def write_params():
     trained = {"shares": {"train": 9, "val": 1}}
     split = {"shares": {"train": 2, "val": 1, "test": 1}}
     stand_ins = {n: {"replaces": r, "split": s, "generated": 48} for n, (r, s) in SCENES.items()}
-    study = {
-        "filters": {
-            f"input-{s}": {"model": "input", "data": "natural", "sigma": s} for s in (25, 50)
-        },
+    noisy = own | {"model": "input", "data": "natural"}
+    natural = {"div2k": trained, "cbsd68": {}, "kodak24": {}, "urban100": {}}
+    document = copy.deepcopy(PARAMS) | {
+        "filters": {f"input-{s}": noisy | {"sigma": s} for s in (25, 50)},
         "runs": runs,
-        "photos": {
-            "natural": {"div2k": trained, "cbsd68": {}, "kodak24": {}, "urban100": {}},
-            "remote": {"dota": split},
-        },
+        "photos": {"natural": own | {"sets": natural}, "remote": own | {"sets": {"dota": split}}},
     }
-    scales = {"demo": {"ossmdnet": {"photos": {"stand_ins": stand_ins}}}}
-    document = {"scale": "demo", "seed": 0, "results": "reports", "ossmdnet": study}
-    YAML(typ="safe").dump({**document, "scales": scales}, Path("params.yaml"))
+    document["scales"]["demo"]["ossmdnet"]["photos"] = {"stand_ins": stand_ins}
+    document["scales"]["demo"]["threads"] = 1
+    Path("params.yaml").write_text(json.dumps(document))
+    Path("kept-edits.json").write_text("{}")
+    for name in ("classes", *document["datasets"]):
+        Path("data/sets", name).mkdir(parents=True)
     shutil.copytree(ROOT / "data/published/ossmdnet", "data/published/ossmdnet")
 
 
 def run_study(**options):
     for domain in ("natural", "remote"):
         stage("photos", domain)
-    return Study(score_runs(**options))
+    return open_study(score_runs(**options), "ossmdnet")
 
 
 @pytest.fixture(scope="module")
@@ -75,11 +77,11 @@ def scored(tmp_path_factory):
 @pytest.fixture
 def study(scored, tmp_path):
     shutil.copytree(scored, tmp_path, dirs_exist_ok=True)
-    return Study(Layout.from_params("ossmdnet"))
+    return open_study(params.layout(), "ossmdnet")
 
 
 def cells(study, number, sigma="50"):
-    lines = csv.DictReader(io.StringIO(tidy.render(build_table(study, number))))
+    lines = csv.DictReader(io.StringIO(tidy.render(study.table(number))))
     return {(line["run"], line["quantity"]): line for line in lines if line["sigma"] == sigma}
 
 
@@ -103,12 +105,12 @@ def test_cells_ranks_and_marks_follow_from_the_records(study):
 
 def test_stand_ins_never_share_a_name_or_a_grid_with_the_papers_sets(study):
     for number in (1, 2, 4, 5):
-        for block in (b for part in build_table(study, number).sections for b in part.blocks):
+        for block in (b for part in study.table(number).sections for b in part.blocks):
             assert len({column.published for column in block.columns}) == 1
             for column in block.columns:
                 named = any(n in column.name for n in ("CBSD", "Kodak", "McM", "Urban", "DOTA"))
                 assert column.published or not named
-    text = markdown.render(build_table(study, 1))
+    text = markdown.render(study.table(1))
     assert "a stand-in for CBSD68" in text and "No images for Kodak24" in text
     assert cells(study, 1)["drunet", "published_psnr_cbsd68"]["value"] == "27.63"
 
@@ -116,7 +118,7 @@ def test_stand_ins_never_share_a_name_or_a_grid_with_the_papers_sets(study):
 def test_ablations(study):
     ours = {key for key in cells(study, 4) if key[1].startswith("psnr")}
     assert ours == {(r, "psnr_tower") for r in ("input-50", "ossmdnet-natural-50", "ossmdnet-v2")}
-    assert "OSSMDNet-v2: no channel attention." in build_table(study, 5).notes
+    assert "OSSMDNet-v2: no channel attention." in study.table(5).notes
     assert cells(study, 4)["ossmdnet-v1", "published_ssim_urban100"]["value"] == "0.8287"
 
 
@@ -134,19 +136,19 @@ def test_classification_is_relative_to_the_clean_image_on_other_pixels(study):
 
 
 def test_tables_need_only_tracked_files_and_cope_without_runs(study):
-    before = [latex.render(build_table(study, number)) for number in study.TABLES]
+    before = [latex.render(study.table(number)) for number in study.TABLES]
     assert not any("(U+" in text for text in before)
     shutil.rmtree(study.layout.data)
-    fresh = Study(Layout("demo", study="ossmdnet", archived=True))
-    assert [latex.render(build_table(fresh, number)) for number in study.TABLES] == before
-    edit_params(lambda p: p["ossmdnet"].update(runs={}))
+    fresh = open_study(Layout("demo", archived=True), "ossmdnet")
+    assert [latex.render(fresh.table(number)) for number in study.TABLES] == before
+    edit_params(lambda p: p.update(runs={}))
     for number in study.TABLES:
-        assert "Noisy input" in markdown.render(build_table(Study(study.layout), number))
+        assert "Noisy input" in markdown.render(open_study(study.layout, "ossmdnet").table(number))
 
 
 def test_the_papers_own_set_has_its_numbers_beside_ours_over_several_seeds(study, monkeypatch):
     downloads = {"kodak24": Path("kodak")}
-    monkeypatch.setattr(located, "locate", lambda _, name: downloads.get(name))
+    monkeypatch.setattr(data_sets, "locate", lambda _, name: downloads.get(name))
     Path("kodak").mkdir()
     for n in range(2):
         Image.fromarray(generated(40, n)).save(f"kodak/kodim0{n}.png")
@@ -156,14 +158,10 @@ def test_the_papers_own_set_has_its_numbers_beside_ours_over_several_seeds(study
     by_seed = np.reshape(scores, (2, 2)).mean(1)
     assert (cell["value"], cell["sd"]) == (f"{by_seed.mean():.2f}", f"{by_seed.std(ddof=1):.2f}")
     assert table["dncnn-natural-50", "published_psnr_kodak24"]["value"] == "27.99"
-    assert "ours are at demo scale and trained on other data" in markdown.render(
-        build_table(study, 1)
-    )
+    assert "not comparable: a run at demo scale" in markdown.render(study.table(1))
 
 
 def test_own_images_and_mask_stay_private(study):
-    for name in ("classes", "cbsd68"):
-        Path("data/sets", name).mkdir(parents=True)
     Image.fromarray(generated(40, 1)).save("data/sets/cbsd68/secret.png")
     Image.fromarray(generated(40, 2)).save("data/sets/classes/Image.TIF")
     mask = np.uint8(np.arange(1600).reshape(40, 40) // 400)
@@ -177,14 +175,14 @@ def test_own_images_and_mask_stay_private(study):
     task = study.classification()
     assert (task.set, task.labels, np.sum(task.clean)) == ("own-scene", "own mask", 600)
     np.testing.assert_array_equal(np.load(maps_folder(study.layout) / "labels.npy") + 1, mask)
-    assert "yours for CBSD68 PSNR" in markdown.render(build_table(study, 1))
-    assert "machine-derived" not in markdown.render(build_table(study, 3))
+    assert "yours for CBSD68 PSNR" in markdown.render(study.table(1))
+    assert "machine-derived" not in markdown.render(study.table(3))
     assert not any("secret" in f.read_text() for f in Path("private").rglob("*.*"))
 
 
 def test_a_figure_keeps_each_methods_colours_and_repeats(study):
     for name in ("a", "b"):
-        canvas = build_figure(study, 4)
+        canvas = study.figure(4)
         canvas.save(Path(name))
     for suffix in (".png", ".pdf"):
         assert Path("a" + suffix).read_bytes() == Path("b" + suffix).read_bytes()
@@ -206,6 +204,6 @@ def test_a_figure_keeps_each_methods_colours_and_repeats(study):
     ],
 )
 def test_figures_say_what_they_show(study, number, panels, words):
-    axes = build_figure(study, number).axes
+    axes = study.figure(number).axes
     assert len(axes.images) == panels
     assert words in " ".join(text.get_text() for text in axes.texts)

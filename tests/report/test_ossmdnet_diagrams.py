@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from quietscan import build_model
-from quietscan.studies.ossmdnet.diagrams import draw
+from quietscan.studies.ossmdnet.diagrams import DIAGRAMS
 
 SMALL = {"width": 6, "groups": 3, "depth": 2, "state": 5, "expand": 3}
 
@@ -10,7 +10,7 @@ SMALL = {"width": 6, "groups": 3, "depth": 2, "state": 5, "expand": 3}
 def texts(figure, **changes):
     with torch.device("meta"):
         network = build_model("ossmdnet", **SMALL, **changes)
-    return draw(network, "demo")[figure].axes.texts
+    return DIAGRAMS[figure](network, "demo").axes.texts
 
 
 def labels(figure, **changes):

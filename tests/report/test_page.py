@@ -3,6 +3,7 @@ import os
 import re
 from collections import Counter
 from html.parser import HTMLParser
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +11,13 @@ import pytest
 from PIL import Image
 
 from quietscan.files import digest
-from quietscan.report.all_studies import CLASSES
 from quietscan.report.study import stem
 from tests.report.browser import CHROMIUM, DRIVER, check_in_browser
-from tests.report.constructed import ROOT
+from tests.report.constructed import PARAMS, ROOT
 from tests.report.ossmdnet_results import stage
 from tests.report.paged import FORMULA, PERCENT, TAG, write_project
 
+CLASSES = {s: import_module(f"quietscan.studies.{s}.study").Study for s in PARAMS["studies"]}
 pytestmark = pytest.mark.slow
 needs_chromium = pytest.mark.skipif(
     not (CHROMIUM.exists() and DRIVER.exists()) and os.environ.get("CI") != "true",

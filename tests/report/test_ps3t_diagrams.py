@@ -1,11 +1,11 @@
 import pytest
 
-from quietscan.studies.ps3t.diagrams import draw
+from quietscan.studies.ps3t.diagrams import DIAGRAMS
 from tests.models.ps3t_cases import small
 
 
 def labels(network):
-    pages = draw(network, "demo")
+    pages = {number: draw(network, "demo") for number, draw in DIAGRAMS.items()}
     return {n: "|".join(text.get_text() for text in page.axes.texts) for n, page in pages.items()}
 
 

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quietscan.studies.ps3t.figures import build_figure
 from quietscan.studies.ps3t.slices import choose_line
 from tests.report.constructed_ps3t import CURVE, usual
 from tests.report.test_figures import words
@@ -22,7 +21,7 @@ def charts(canvas):
 
 @pytest.mark.parametrize(("number", "rows", "named"), [(4, 5, "GEDFormer †‡"), (6, 3, "ViT †‡")])
 def test_panels_show_each_row_and_the_reference_and_name_their_data(project, number, rows, named):
-    canvas = build_figure(project.study(), number)
+    canvas = project.study().figure(number)
     assert len(canvas.axes.images) == 2 * 2 * (rows + 1)
     for text in (named, "data/scans/head", "CC BY 3.0", "Sinograms: projected from images"):
         assert text in words(canvas)
@@ -30,7 +29,7 @@ def test_panels_show_each_row_and_the_reference_and_name_their_data(project, num
 
 def test_profiles_are_the_pixels_under_the_line_whatever_the_methods_give(project):
     project.show("ps3t", project.image + 7)
-    canvas = build_figure(project.study(), 7)
+    canvas = project.study().figure(7)
     (*_, own, reference), (*_, error, _) = charts(canvas)[:2]
     assert np.allclose(own[:, 1] - reference[:, 1], 7, atol=1e-3)
     assert np.allclose(error[:, 1], 7, atol=1e-3)
@@ -40,7 +39,7 @@ def test_profiles_are_the_pixels_under_the_line_whatever_the_methods_give(projec
     row = int(24 * (y - top) / (bottom - top))
     assert np.array_equal(reference[:, 1], project.image[row, columns])
     project.show("ps3t", 50 * np.flip(project.image))
-    assert np.array_equal(charts(build_figure(project.study(), 7))[0][-1], reference)
+    assert np.array_equal(charts(project.study().figure(7))[0][-1], reference)
 
 
 @given(st.integers(4, 70), st.integers(0, 99))
@@ -51,7 +50,7 @@ def test_the_line_lies_inside_any_image(size, seed):
 
 
 def test_curves_are_by_epoch_and_apart_from_the_published_ones(project):
-    ours, published, ablations, _ = charts(build_figure(project.study(), 8))
+    ours, published, ablations, _ = charts(project.study().figure(8))
     assert np.allclose(ours[0], [(step / 10, loss) for step, loss in CURVE.items()])
     assert published[0][0].tolist() == [1, 0.218] and len(ablations) == 2
 
@@ -59,7 +58,7 @@ def test_curves_are_by_epoch_and_apart_from_the_published_ones(project):
 @pytest.mark.slow
 def test_the_quality_figure_has_a_band_for_each_study_and_repeats_byte_for_byte(project):
     for name in "ab":
-        canvas = build_figure(project.study(), "quality")
+        canvas = project.study().figure("quality")
         canvas.save(Path(name))
     assert all(
         Path(f"a.{kind}").read_bytes() == Path(f"b.{kind}").read_bytes() for kind in ("png", "pdf")

@@ -9,7 +9,6 @@ from scipy.stats import ttest_1samp
 from quietscan.errors import QuietscanError
 from quietscan.report.formats import latex, markdown, tidy
 from quietscan.studies.ps3t.study import TABLES
-from quietscan.studies.ps3t.tables import build_table
 from tests.report.constructed_ps3t import Sinograms, usual
 
 
@@ -22,7 +21,7 @@ class Shown:
     """A table as its readers get it."""
 
     def __init__(self, project, name):
-        table = build_table(project.study(), name)
+        table = project.study().table(name)
         self.text, self.tex = markdown.render(table), latex.render(table)
         self.lines = list(csv.DictReader(io.StringIO(tidy.render(table))))
 
@@ -123,9 +122,15 @@ def test_marks_follow_the_model_and_the_sections_own_scores(project):
 @pytest.mark.parametrize(
     ("source", "ending"),
     [
-        ("Mayo LDCT abdomen (its own low dose) (scanner's projections)", " unless the scans"),
-        ("Mayo LDCT abdomen (projected from images)", ": ours are from simulated sinograms."),
-        ("phantoms (scanner's projections)", ": ours are from other data."),
+        (
+            "Mayo LDCT abdomen (its own low dose) (scanner's projections)",
+            ": fewer than 15 patients",
+        ),
+        (
+            "Mayo LDCT abdomen (projected from images)",
+            ": the paper's data are Mayo LDCT abdomen (scanner",
+        ),
+        ("phantoms (scanner's projections)", ": the images scored are not"),
     ],
 )
 def test_the_source_of_the_sinograms_is_named_and_bears_on_comparing(source, ending):
@@ -188,7 +193,7 @@ def test_quality_is_ranked_within_a_study_and_keeps_each_studys_marks(project):
 
 
 def test_every_table_builds_without_networks_and_from_tracked_files_alone(project):
-    project.params["ps3t"]["runs"] = {}
+    project.params["runs"] = {}
     project.save_params()
     project.quality({"ps3t": {"input": 1}}, {"denomamba": "its images are too narrow"})
     shutil.rmtree(project.layout.data)

@@ -15,8 +15,6 @@ from quietscan.errors import QuietscanError
 from quietscan.evaluation.evaluator import evaluate
 from quietscan.evaluation.schema import Method
 from quietscan.report.formats import markdown, tidy
-from quietscan.studies.denomamba.figures import build_figure
-from quietscan.studies.denomamba.tables import build_table
 from tests.report.constructed import ROOT, Project
 
 
@@ -33,7 +31,7 @@ class Shown:
     """A table as its readers get it."""
 
     def __init__(self, project, number):
-        table = build_table(project.study(), number)
+        table = project.study().table(number)
         self.text = markdown.render(table)
         self.lines = list(csv.DictReader(io.StringIO(tidy.render(table))))
 
@@ -82,7 +80,7 @@ def test_the_evaluators_own_files_are_read_and_agree_with_its_summary():
     psnr, shown = summary["test/main-25"]["real"]["psnr"], Shown(project, 1)
     cell = [shown.field(name)["redcnn-25"] for name in ("value", "sd", "images", "flag")]
     assert cell == [f"{psnr['mean']:.2f}", f"{psnr['sd']:.2f}", "3", "best"]
-    assert len(build_figure(project.study(), 3).axes.images) == 6
+    assert len(project.study().figure(3).axes.images) == 6
 
 
 def test_seeds_are_averaged_and_do_not_count_as_images(project):
@@ -129,7 +127,7 @@ def test_marks(project):
         "input": "",
         "nlmeans-25": "",
         "redcnn-25": "reduced network",
-        "denomamba-25": "our reading of the channel scan; reduced network",
+        "denomamba-25": "our reading of the channel scan; damped fusion; reduced network",
         "n2n-25": "our reading",
         "vimednet-25": "our reading; reduced network",
     }
@@ -171,10 +169,10 @@ def test_an_equal_method_earns_no_star(project):
 @pytest.mark.parametrize(
     ("scale", "source", "dose", "caveat"),
     [
-        ("paper", "own scans", 0.25, " unless the scans given are the paper's own."),
-        ("paper", "LIDC-IDRI-0001", 0.25, ": ours are from other data."),
-        ("paper", "own scans", 0.5, ": ours are at another dose."),
-        ("demo", "own scans", 0.25, ": ours are at demo scale."),
+        ("paper", "own scans", 0.25, "list it under papers"),
+        ("paper", "LIDC-IDRI-0001", 0.25, "the images scored are not AAPM 2016."),
+        ("paper", "AAPM 2016", 0.5, "sets.main-25.dose is not the paper's 0.25."),
+        ("demo", "AAPM 2016", 0.25, "a run at demo scale passes no judgement."),
     ],
 )
 def test_published_numbers_come_with_the_reason_not_to_compare(scale, source, dose, caveat):
@@ -182,9 +180,19 @@ def test_published_numbers_come_with_the_reason_not_to_compare(scale, source, do
     project.params["sets"]["main-25"]["dose"] = dose
     project.save_params()
     text = Shown(project, 1).text
-    assert f"not comparable{caveat}" in text
+    assert caveat in text.partition("not comparable: ")[2]
     assert f"## {dose:.0%} dose" in text
-    assert ("stand-in" in text) == (source != "own scans")
+    assert ("stand-in" in text) == source.startswith("LIDC")
+
+
+def test_every_network_with_the_fusion_module_is_marked(project):
+    for run in ("ablation-full", "no-cfm", "no-channel", "vit-patch"):
+        project.add(run, 1, "denomamba", score="val")
+    project.add("released", 1, "denomamba_released", score="val")
+    five, six = Shown(project, 5), Shown(project, 6)
+    marks = five.field("marks") | six.field("marks")
+    assert {run for run in marks if "damped fusion" not in marks[run]} == {"input", "no-cfm"}
+    assert "a lower learning rate on two layers, which no baseline gets" in six.text
 
 
 def test_cross_dose_table_crosses_the_doses_and_has_the_conditioned_row(project):
@@ -248,21 +256,18 @@ def test_a_table_without_its_runs_says_so(project):
 
 
 @pytest.mark.slow
-def test_stages_repeat_byte_for_byte_and_do_not_import_torch(project):
+def test_named_parts_repeat_byte_for_byte_and_need_only_their_own_runs(project):
+    project.add("redcnn-10", 2, data="main-10")
+    project.layout.metrics("redcnn-10").unlink()
+    code = f"import runpy; runpy.run_path({str(ROOT / 'stages/render.py')!r})['main']"
+
     def outputs(seed):
-        for stage, *numbers in (("tables", *"1234567"), ("figures", "3")):
-            script = ROOT / f"stages/{stage}.py"
-            command = [sys.executable, "-X", "importtime", script, "denomamba", *numbers]
-            environment = os.environ | {"PYTHONHASHSEED": seed}
-            log = subprocess.run(
-                command, env=environment, capture_output=True, text=True, check=True
-            )
-            imported = {line.split("|")[-1].strip() for line in log.stderr.splitlines()}
-            assert "pandas" in imported and "torch" not in imported
+        command = [sys.executable, "-c", code + "('denomamba', 'table1', 'figure3')"]
+        subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
         return {file.name: file.read_bytes() for file in project.layout.report.iterdir()}
 
     first = outputs("1")
-    assert len(first) == 7 * 3 + 2
+    assert len(first) == 3 + 2 and not (project.layout.data / "rendered").exists()
     assert outputs("2") == first
 
 

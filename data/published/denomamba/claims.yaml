@@ -24,9 +24,9 @@ panels:
     set: main-25
     data: aapm
     trained_on: [aapm]
-    params: {sets.main-25.dose: 0.25}
+    params: {<<: &sizes {scales.<scale>.resize: 256, scales.<scale>.cohorts.main.limits.train: 760}, sets.main-25.dose: 0.25}
     recipe: {schedule.epochs: 100, schedule.learning_rate: 0.0001, schedule.halve_every: 30}
-  same/10: {<<: *aapm, title: Table 2, table: 2, run: $key-10, set: main-10, params: {sets.main-10.dose: 0.1}}
+  same/10: {<<: *aapm, title: Table 2, table: 2, run: $key-10, set: main-10, params: {<<: *sizes, sets.main-10.dose: 0.1}}
   piglet/$dose:
     <<: *aapm
     each: {dose: [25, 10]}
@@ -37,14 +37,14 @@ panels:
     set: piglet-10
     data: piglet
     remark: (its own low dose)
-    params: {sets.main-$dose.dose: 0.$dose, sets.piglet-10.dose: 0.1}
+    params: {<<: *sizes, sets.main-$dose.dose: 0.$dose, sets.piglet-10.dose: 0.1}
   shift/down: &shift
     <<: *aapm
     title: Table 4 (25% to 10%)
     table: 4
     where: {trained_on: main-25}
     set: main-10
-    params: {sets.main-25.dose: 0.25, sets.main-10.dose: 0.1}
+    params: {<<: *sizes, sets.main-25.dose: 0.25, sets.main-10.dose: 0.1}
   shift/up: {<<: *shift, title: Table 4 (10% to 25%), where: {trained_on: main-10}, run: $key-10, set: main-25}
   table$n:
     <<: *aapm

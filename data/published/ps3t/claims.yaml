@@ -27,10 +27,10 @@ panels:
     remark: (scanner's projections)
     trained_on: [ldct-abdomen]
     params:
-      ps3t.anatomies.abdomen.dose: 0.25
-      ps3t.anatomies.chest.dose: 0.1
-      ps3t.anatomies.head.dose: 0.25
-      scales.paper.ps3t.sinograms.size: 512
+      sinograms.ps3t.anatomies.abdomen.dose: 0.25
+      sinograms.ps3t.anatomies.chest.dose: 0.1
+      sinograms.ps3t.anatomies.head.dose: 0.25
+      scales.<scale>.ps3t.sinograms.size: 512
     recipe: {schedule.epochs: 50, schedule.batch: 8, schedule.learning_rate: 0.0001}
   main/head: {<<: *mayo, title: Table 3 (head), table: 3, set: head, data: ldct-head, trained_on: [ldct-head]}
   main/chest: {<<: *mayo, title: Table 4 (chest), table: 4, set: chest, data: ldct-chest, trained_on: [ldct-chest]}

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from quietscan.data.layout import Layout
 
 Scale = Annotated[str, typer.Option(help="Another scale than the one in params.yaml.")]
-Study = Annotated[str, typer.Option(help="Only denomamba, ps3t or ossmdnet.")]
+Study = Annotated[str, typer.Option(help="Only this one of the studies in params.yaml.")]
 Revision = Annotated[str, typer.Argument(help="A git revision, or a project's folder.")]
 SHOWN = 50
 
@@ -19,7 +19,7 @@ def _layout(scale: str, study: str) -> "Layout":
     from quietscan.pipeline import params, studies
 
     require_known([scale] if scale else [], params.read("scales", dict), "scale")
-    require_known([study] if study else [], studies.STUDIES, "study")
+    require_known([study] if study else [], studies.names(), "study")
     return Layout(scale or params.read("scale", str), params.read("results", str))
 
 

@@ -73,6 +73,12 @@ def _data_stages(at: str) -> Described:
         yield f"photos@{name}", _values("seed", "results", "datasets", f"{at}.sources", *own), []
 
 
+def _studies_of(task: dict[str, Any]) -> list[str]:
+    """Its own, and any whose results it also reads."""
+    named = task["study"], *Path(task["also"]).parts
+    return [study for study in params.read("studies", list) if study in named]
+
+
 def _method_stages(scale: str) -> Described:
     at = f"scales.{scale}"
     machine = {name: params.read(f"{at}.{name}", str) for name in ("device", "backend")}
@@ -88,11 +94,7 @@ def _method_stages(scale: str) -> Described:
     for name in params.read("filters", dict):
         yield f"filter@{name}", _values("seed", f"filters.{name}"), []
     for name, task in params.read("tasks", dict).items():
-        studies = [
-            s
-            for s in params.read("studies", list)
-            if s in (task["study"], *Path(task["also"]).parts)
-        ]
+        studies = _studies_of(task)
         listed = {
             f"{part} of {s}": params.entries(part, s)
             for s in studies
@@ -112,7 +114,9 @@ def _report_stages(scale: str) -> Described:
         listed = {part: params.entries(part, study) for part in ("filters", "runs")}
         yield f"provenance@{study}", listed | {"kept": kept_edits.read(scale)}, []
         models = {run["model"] for run in listed["runs"].values()}
-        own = [*(PACKAGE / "studies" / study).glob("[a-z]*.py"), *map(model_file, models)]
+        tasks = params.entries("tasks", study).values()
+        shown = {study, *(name for task in tasks for name in _studies_of(task))}
+        own = [*(PACKAGE / "studies" / s / "study.py" for s in shown), *map(model_file, models)]
         yield f"render@{study}", everything, own
         code += own
     yield "report", everything, code

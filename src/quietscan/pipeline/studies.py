@@ -1,9 +1,51 @@
-"""The studies that params.yaml lists."""
+"""Opening the studies that params.yaml lists, and their tasks, by the names of their folders.
 
+Every task runs this code, so it imports nothing that draws.
+"""
+
+from functools import partial
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
+from quietscan.arguments import checked, require_known
+from quietscan.data.layout import Layout
 from quietscan.pipeline import params
+from quietscan.report.setup import Setup
 
 
-def key(study: str, name: str) -> Any:
-    return params.entries(name, study)
+def names() -> list[str]:
+    return params.read("studies", list[str])
+
+
+def setup_of(layout: Layout, study: str) -> Setup:
+    require_known([study], names(), "study")
+    return Setup(
+        layout.of(study),
+        "paper" in params.lineage(layout.scale),
+        params.entries("sets", study),
+        params.entries("filters", study),
+        params.entries("runs", study),
+        params.entries("tasks", study),
+        params.document(),
+        partial(setup_of, layout),
+        partial(open_study, layout),
+    )
+
+
+def open_study(layout: Layout, study: str) -> Any:
+    """The `Study` of studies/<study>/study.py, on the results of `layout`."""
+    setup = setup_of(layout, study)
+    return import_module(f"quietscan.studies.{study}.study").Study(setup)
+
+
+def open_studies(layout: Layout) -> list[Any]:
+    return [open_study(layout, study) for study in names()]
+
+
+def open_task(name: str, scale: str) -> tuple[ModuleType, Any]:
+    """studies/<study>/tasks/<name>.py, and its `SETTINGS` as the scale fills them in."""
+    study = params.read(f"tasks.{name}.study", str)
+    module = import_module(f"quietscan.studies.{study}.tasks.{name}")
+    key = f"scales.{scale}.{study}.tasks.{name}"
+    return module, checked(module.SETTINGS, params.read(key, Any, {}), key)

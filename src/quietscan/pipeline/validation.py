@@ -18,6 +18,7 @@ from quietscan.models.registry import build_model, model_module
 from quietscan.pipeline import jobs, params
 from quietscan.pipeline.recipes import Run, read_recipe
 from quietscan.pipeline.schema import ListedFilter, Params, Scale, StudyScale
+from quietscan.pipeline.studies import open_task
 from quietscan.pipeline.tracing import PACKAGE
 from quietscan.training.settings import Recipe
 from quietscan.training.trainer import objective_class
@@ -91,6 +92,11 @@ def _check_study(p: Params, scale: str, study: str) -> None:
         where = f"{at}.models.{model}"
         checked_arguments(_network(f"{at}.models", model), own.network, f"{where}.network")
         checked_arguments(objective_class(model), own.objective, f"{where}.objective")
+    tasks = params.entries("tasks", study)
+    for name in sizes.tasks:
+        _require(f"{at}.tasks", name, tasks)
+    for name in tasks:
+        open_task(name, scale)
     built = []
     for name in params.entries("runs", study):
         recipe = read_recipe(name, scale)
@@ -155,6 +161,8 @@ def _check_lists(p: Params) -> None:
             _require(f"photos.{domain}.sets", name, PHOTOS)
     for name, task in p.tasks.items():
         _require(f"tasks.{name}.study", task.study, p.studies)
+        scripts = (PACKAGE / "studies" / task.study / "tasks").glob("[a-z]*.py")
+        _require("tasks", name, [script.stem for script in scripts])
     for name in p.datasets:
         _require("datasets", name, PHOTOS)
     for name in p.papers_data:

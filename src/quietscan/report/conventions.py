@@ -3,28 +3,10 @@
 from collections.abc import Sequence
 
 from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, kind_of
-from quietscan.evaluation.schema import Method
 from quietscan.report.table import Column, Mark
 
 INPUT = "input"
-CT_LABELS = {
-    INPUT: "Low-dose input",
-    "nlmeans": "NL-means",
-    "redcnn": "RED-CNN",
-    "n2n": "N2N",
-    "edcnn": "EDCNN",
-    "wgan": "WGAN",
-    "dugan": "DU-GAN",
-    "iddpm": "IDDPM",
-    "uformer": "Uformer",
-    "litformer": "LIT-Former",
-    "vimednet": "ViMEDNet",
-    "denomamba": "DenoMamba",
-    "drl": "DRL",
-    "sadiff": "SADiff",
-    "gedformer": "GEDFormer",
-    "ps3t": "PS³T",
-}
+CT_LABELS = {INPUT: "Low-dose input", "nlmeans": "NL-means"}
 
 OWN_RANGE = "reference slice's min-max range"
 OWN_RANGE_TEXT = (
@@ -44,38 +26,20 @@ WINDOWED = (
 )
 
 OUR_READING = Mark(
-    "our reading", "built from its description, as we found no public code for it.", "†"
+    "our reading",
+    "built from its description, as we found no public code for it.",
+    "†",
+    "the result rests on our reading of {}",
 )
 REDUCED = Mark("reduced network", "not at the paper's size.", "‡")
 UNDER_TRAINED = Mark(
     "under-trained", "its mean soft-tissue PSNR at its training dose does not beat the input's."
 )
-CHANNEL_SCAN = Mark(
-    "our reading of the channel scan",
-    "the paper leaves Eq. 13's details open, and the authors' released code scans no channels.",
-    "§",
-)
-DESCRIBED_ONLY = ("n2n", "vimednet", "sadiff", "gedformer", "ps3t")
-_WITHOUT_CHANNEL_SCAN = ("no-channel", "vit-down", "vit-patch", "vit-efficient")
 
 CREDITS = {
     "LIDC-IDRI": "Scan from LIDC-IDRI (The Cancer Imaging Archive, "
     "doi:10.7937/K9/TCIA.2015.LO9QL9SX), CC BY 3.0, shown with noise added and removed.",
 }
-
-
-def without_dose(run: str) -> str:
-    return run.removesuffix("-25").removesuffix("-10")
-
-
-def network_marks(method: Method) -> list[Mark]:
-    """The marks that follow from what the method is, however well it does."""
-    marks = {
-        OUR_READING: method.model in DESCRIBED_ONLY,
-        CHANNEL_SCAN: method.model == "denomamba" and method.run not in _WITHOUT_CHANNEL_SCAN,
-        REDUCED: method.steps > 0 and not method.paper_size,
-    }
-    return [mark for mark in marks if marks[mark]]
 
 
 def credits_for(sources: Sequence[str]) -> list[str]:

@@ -52,14 +52,6 @@ def beside(
     return replace(block, caption=caption, columns=[*block.columns, *heads], rows=rows)
 
 
-def not_comparable(faults: Mapping[str, bool], given: str = "scans") -> str:
-    """The caveat on published numbers. Each fault that holds completes "ours are ..."."""
-    text = "Published numbers are as the paper prints them"
-    if found := [fault for fault in faults if faults[fault]]:
-        return f"{text}, and not comparable: ours are {' and '.join(found)}."
-    return f"{text}, and not comparable unless the {given} given are the paper's own."
-
-
 def published_series(study: str, number: int, along: str, field: str) -> dict[str, dict[str, str]]:
     """For each row key, `field` by the value of `along`, such as the loss by epoch."""
     series: dict[str, dict[str, str]] = {}

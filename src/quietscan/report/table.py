@@ -46,11 +46,15 @@ class Cell:
 
 @dataclass(frozen=True)
 class Mark:
-    """A caveat on a row. One without a symbol is spelt out beside the row's label."""
+    """A caveat on a row. One without a symbol is spelt out beside the row's label.
+
+    `remark` is what a claim's verdict says of it, with `{}` for the methods.
+    """
 
     name: str
     meaning: str
     symbol: str = ""
+    remark: str = ""
 
     @property
     def legend(self) -> str:

@@ -14,7 +14,6 @@ from quietscan.evaluation.networks import run_network
 from quietscan.evaluation.quality.measure import frequencies, measure, stored
 from quietscan.evaluation.quality.scanning import Scans
 from quietscan.evaluation.quality.schema import Measured, Scanned
-from quietscan.evaluation.quality.settings import main_methods
 from quietscan.evaluation.schema import MetricFile
 from quietscan.models.context import Context
 from quietscan.models.weights import load_model
@@ -54,8 +53,7 @@ def assess(run: str, denoise: Denoise, scans: Scans, seed: int) -> Measured:
     return measure(plain, filled, scans.protocol.pixel_mm)
 
 
-def assess_study(layout: Layout, scans: Scans, device: torch.device) -> Scanned:
-    names = main_methods(layout.study)
+def assess_study(layout: Layout, names: list[str], scans: Scans, device: torch.device) -> Scanned:
     runs = {
         run: {
             str(s): assess(run, denoise, scans, s) for s, denoise in _denoisers(layout, run, device)

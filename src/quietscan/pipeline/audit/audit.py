@@ -11,9 +11,11 @@ from quietscan.pipeline.audit.rendered import lock_faults, locked, text_faults
 from quietscan.pipeline.audit.runs import run_faults
 from quietscan.pipeline.audit.splits import coverage_faults, leak_faults, read_manifests
 from quietscan.progress import progress
-from quietscan.report.all_tables import build_tables
-from quietscan.report.claims.files import checks_csv, claims_csv
+from quietscan.report.claims.checks import Check, checks
+from quietscan.report.claims.files import as_csv
+from quietscan.report.claims.findings import Finding, findings
 from quietscan.report.formats.files import rendered
+from quietscan.report.study import stem
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +34,17 @@ def _guarded(what: object, check: Callable[..., Iterable[str]], *arguments: obje
 
 
 def _table_faults(layout: Layout) -> Iterator[str]:
-    for stem, table in build_tables(layout).items():
-        for suffix, text in rendered(table).items():
-            yield from _guarded(stem, text_faults, layout.report / f"{stem}{suffix}", text)
+    study = studies.open_study(layout, layout.study)
+    for name in study.TABLES:
+        for suffix, text in rendered(study.table(name)).items():
+            path = layout.report / f"{stem('table', name)}{suffix}"
+            yield from _guarded(path, text_faults, path, text)
 
 
 def _claim_faults(layout: Layout) -> Iterator[str]:
-    yield from text_faults(layout.reports / "claims.csv", claims_csv(layout))
-    yield from text_faults(layout.reports / "checks.csv", checks_csv())
+    opened = studies.open_studies(layout)
+    yield from text_faults(layout.reports / "claims.csv", as_csv(Finding, findings(*opened)))
+    yield from text_faults(layout.reports / "checks.csv", as_csv(Check, checks(*opened)))
 
 
 def _lock_faults(layout: Layout) -> Iterator[str]:
@@ -49,7 +54,7 @@ def _lock_faults(layout: Layout) -> Iterator[str]:
 
 
 def _study_faults(layout: Layout, rescore: int) -> Iterator[str]:
-    filters, runs = (params.read(studies.key(layout.study, k), dict) for k in ("filters", "runs"))
+    filters, runs = (params.entries(k, layout.study) for k in ("filters", "runs"))
     if not layout.splits.is_dir():
         raise QuietscanError(f"{layout.splits}: is missing, as in results of 0.1; run the graph")
     manifests = read_manifests(layout)
@@ -76,7 +81,7 @@ def audit(layout: Layout, study: str = "", rescore: int = 0) -> list[str]:
     if not layout.reports.is_dir():
         raise QuietscanError(f"{layout.reports} does not exist: there are no results to audit")
     layout, faults = replace(layout, archived=True), []
-    for name in [study] if study else studies.STUDIES:
+    for name in [study] if study else studies.names():
         faults += _guarded(layout.of(name).splits, _study_faults, layout.of(name), rescore)
     if not study:
         faults += _guarded(layout.reports / "claims.csv", _claim_faults, layout)

@@ -39,9 +39,9 @@ def locked(layout: Layout) -> dict[Path, str]:
     outs = {Path(o["path"]): o["md5"] for stage in stages.values() for o in stage.get("outs", ())}
     listed = {
         (layout.of(study).metrics(run).parent, run)
-        for study in studies.STUDIES
+        for study in studies.names()
         for kind in ("filters", "runs")
-        for run in params.read(studies.key(study, kind), dict)
+        for run in params.entries(kind, study)
     }
     of_runs = {folder for folder, _ in listed}
     return {

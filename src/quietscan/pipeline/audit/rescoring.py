@@ -13,16 +13,15 @@ from quietscan.evaluation.networks import denoiser
 from quietscan.evaluation.schema import ABOUT
 from quietscan.models.weights import load_model
 from quietscan.ops.compute import computing
-from quietscan.pipeline import params, studies
 from quietscan.pipeline.audit.runs import read_records
-from quietscan.pipeline.recipes import Run, read_hardware
+from quietscan.pipeline.recipes import read_hardware, read_run
 
 TOLERANCE = 1e-4  # relative: another processor rounds a forward pass differently
 
 
 def rescoring_faults(layout: Layout, name: str, images: int) -> Iterator[str]:
     """The sample is drawn anew each time, so that nobody can know which records will be checked."""
-    run = params.read(studies.key(layout.study, f"runs.{name}"), Run)
+    run = read_run(name)
     for needed in (layout.weights(name), layout.pairs(run.score)):
         if not needed.exists():
             raise QuietscanError(f"{needed}: is needed to score again; run `dvc pull` or the graph")

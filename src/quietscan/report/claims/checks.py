@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from quietscan.pipeline.studies import STUDIES
-from quietscan.report.claims.cross_checks import AGREES, CROSS_CHECKS, DIFFERS, ROUNDING, last_digit
+from quietscan.report.claims.cross_checks import AGREES, DIFFERS, ROUNDING, last_digit
 from quietscan.report.claims.paper import Paper
 from quietscan.report.claims.statements import Statement, statements
+from quietscan.report.study import BaseStudy
 
 OUTCOMES = (DIFFERS, ROUNDING, AGREES)
 
@@ -56,10 +56,9 @@ def _of_claims(paper: Paper) -> Iterator[Check]:
         yield Check(paper.study, statement.id, claim.section, text, *found)
 
 
-def checks() -> list[Check]:
+def checks(*studies: BaseStudy) -> list[Check]:
     found: list[Check] = []
-    for study in STUDIES:
-        paper = Paper.read(study)
-        found += [Check(study, *line) for line in CROSS_CHECKS[study](paper)]
-        found += _of_claims(paper)
+    for study in studies:
+        found += [Check(study.layout.study, *line) for line in study.cross_checks()]
+        found += _of_claims(study.paper)
     return found

@@ -1,28 +1,22 @@
-"""Whether an experiment is the paper's, and so may pass judgement on it."""
+"""Whether an experiment is the paper's. Verdicts and the tables' captions both ask here."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from quietscan.data.photo_sets import CROPPED
 from quietscan.data.sources.catalogue import CATALOGUE, kind_of, title
-from quietscan.pipeline import params
 from quietscan.report.claims.evidence import Evidence
-from quietscan.report.claims.paper import Panel, Paper
-from quietscan.report.claims.statements import Statement
+from quietscan.report.claims.paper import Panel
+from quietscan.report.published import read_published
+from quietscan.report.setup import at
+from quietscan.report.study import BaseStudy
 
 _DECLARE = "if your own files are that data set, list it under papers_data in params.yaml"
 
 
-def _at(tree: Any, key: str) -> Any:
-    for part in key.split("."):
-        tree = tree.get(part) if isinstance(tree, dict) else None
-    return tree
-
-
-class Standing:
-    def __init__(self, paper: Paper, evidence: Evidence) -> None:
-        self.paper, self.evidence = paper, evidence
-        self.declared = params.read("papers_data", list[str], [])
+class Comparability:
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence, self.setup, self.paper = evidence, evidence.study.setup, evidence.study.paper
+        self.declared = self.setup.value("papers_data") or []
         self._faults: dict[tuple[str, str], list[str]] = {}
 
     def _is(self, source: str, name: str) -> bool:
@@ -58,7 +52,7 @@ class Standing:
             yield self._other_data("the training images are not", panel.trained_on, sources)
         recipe = self.evidence.facts(run, "training").get("parameters", {})
         for key, value in panel.recipe.items():
-            if _at(recipe, key) != value:
+            if at(recipe, key) != value:
                 yield f"a training's {key} is not the paper's {value:g}"
 
     def _of_run(self, run: str, panel: Panel) -> list[str]:
@@ -66,22 +60,32 @@ class Standing:
             faults = [*self._scored(run, panel)]
             faults += self._trained(run, panel) if run in self.evidence.study.runs else []
             faults += [
-                f"{key} is not the paper's {value:g}"
+                f"{key.removeprefix('scales.<scale>.')} is not the paper's {value:g}"
                 for key, value in panel.params.items()
-                if params.read(key, float, None) != value
+                if self.setup.value(key) != value
             ]
             self._faults[run, panel.title] = faults
         return self._faults[run, panel.title]
 
-    def faults(self, statement: Statement) -> list[str]:
-        """What bars a verdict on a statement whose runs are all there."""
-        if (scale := self.evidence.layout.scale) != "paper":
-            return [f"a run at {scale} scale passes no judgement"]
-        claim = statement.claim
-        found = [
-            fault
-            for panel in self.paper.matching([*claim.panels, *claim.minus])
-            for method in (claim.of, *claim.over)
-            for fault in self._of_run(panel.run_of(method), panel)
-        ]
+    def faults(self, experiments: Iterable[tuple[str, Panel]]) -> list[str]:
+        """Why these runs, each in a panel, cannot be held against the paper's numbers."""
+        if not self.setup.paper_scale:
+            return [f"a run at {self.setup.layout.scale} scale passes no judgement"]
+        found = (fault for run, panel in experiments for fault in self._of_run(run, panel))
         return list(dict.fromkeys(found))
+
+
+def caveat(study: BaseStudy, table: int, **where: str) -> str:
+    """What a caption says of the published lines of `table` whose fields equal `where`."""
+    listed, experiments = {**study.filters, **study.runs}, []
+    for panel in study.paper.panels.values():
+        if panel.table == table and panel.where.items() <= where.items():
+            keys = read_published(study.paper.study, table, [], **panel.where)
+            runs = [run for run in map(panel.run_of, keys) if run in listed]
+            experiments += [(run, panel) for run in runs or [*study.filters][:1]]
+    text = "Published numbers are as the paper prints them"
+    if not experiments:
+        return f"{text}, and not comparable: claims.yaml does not describe this experiment."
+    if faults := Comparability(Evidence(study)).faults(experiments):
+        return f"{text}, and not comparable: {'; '.join(faults)}."
+    return f"{text}. Ours are of its data sets, sizes and schedule, if not of the very same images."

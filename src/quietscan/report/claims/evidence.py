@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from quietscan.data.layout import Layout
-from quietscan.evaluation.confusion import TASK, Classification
+from quietscan.data.stack import MANIFEST
 from quietscan.report.claims.paper import Panel
 from quietscan.report.claims.rules import Gap
 from quietscan.report.claims.samples import Sample, by_unit
@@ -58,8 +57,8 @@ def _loss_at(curve: Sequence[dict[str, float]], share: float, points: int) -> fl
 
 
 class Evidence:
-    def __init__(self, layout: Layout) -> None:
-        self.layout, self.study = layout, BaseStudy(layout)
+    def __init__(self, study: BaseStudy) -> None:
+        self.study, self.layout = study, study.layout
         self._samples = functools.cache(lambda run: by_unit(self.study.result(run).records))
         self._facts = functools.cache(self.study.facts)
         self._column = functools.cache(_column)
@@ -76,21 +75,13 @@ class Evidence:
     def manifest(self, run: str, split: str, column: str) -> set[str]:
         """The distinct values in the manifest of what the run was trained or validated on."""
         name = self.study.result(run).method.trained_on
-        return self._column(self.layout.splits / split / f"{name}.csv", column)
+        own = self.layout.pairs(split, str(name), MANIFEST)  # `make quick` makes no copy of it
+        copy = self.layout.splits / split / f"{name}.csv"
+        return self._column(copy if self.layout.archived or not own.is_file() else own, column)
 
     def scores(self, run: str, panel: Panel, origin: str) -> Sample | None:
         """Of the panel's set, or of the sets that stand in for it."""
         return self._samples(run).get((panel.split, panel.set, origin))
-
-    def _task(self, run: str, origin: str) -> Sample | None:
-        path = self.layout.task(TASK)
-        task = Classification.model_validate_json(path.read_bytes()) if path.is_file() else None
-        if not task or run not in task.confusion or task.origin != origin:
-            return None
-        values = np.reshape(task.relative(run), (2, 1, 1))
-        lines = self.study.result(run).records
-        scene = [(source, task.scene, 0) for source in lines["source"][lines["set"] == task.set]]
-        return Sample({"accuracy": values[0], "kappa": values[1]}, (0,), tuple(scene[:1]))
 
     def _per_training(self, run: str, panel: Panel, read: str) -> dict[str, float]:
         training = self.facts(run, "training")
@@ -115,7 +106,10 @@ class Evidence:
             if not (values := self._per_training(run, panel, read)):
                 raise Unavailable(f"the facts of the run {run} lack this measurement")
             return Sample({statement.key: np.c_[[*values.values()]]}, tuple(map(int, values)))
-        sample = self._task(run, origin) if read == "task" else self.scores(run, panel, origin)
+        if read == "task":
+            sample = self.study.task_scores(run, origin)
+        else:
+            sample = self.scores(run, panel, origin)
         if sample is None:
             raise NoImages(f"there are no images for {panel.title}")
         return sample

@@ -1,18 +1,16 @@
 """Each claim of the papers beside our result, with its verdict."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from quietscan.data.layout import Layout
 from quietscan.data.sources.catalogue import kind_of
-from quietscan.pipeline.studies import STUDIES
 from quietscan.report.claims import rules
-from quietscan.report.claims.comparability import Standing
+from quietscan.report.claims.comparability import Comparability
 from quietscan.report.claims.evidence import Evidence, Measured, Unavailable
-from quietscan.report.claims.paper import Paper
 from quietscan.report.claims.rules import NOT_TESTABLE, VERDICTS, Ruling, Test
 from quietscan.report.claims.statements import Statement, statements
-from quietscan.report.conventions import DESCRIBED_ONLY
+from quietscan.report.study import BaseStudy
 
 __all__ = ["VERDICTS", "Finding", "findings"]
 
@@ -109,7 +107,7 @@ def _with_ours(
     )
 
 
-def _why(statement: Statement, measured: Measured, ruling: Ruling) -> str:
+def _why(statement: Statement, measured: Measured, ruling: Ruling) -> list[str]:
     if math.isfinite(ruling.interval.low):
         place = {rules.SUPPORTED: "lies above", rules.CONTRADICTED: "lies below"}
         why = [f"the interval {place.get(ruling.verdict, 'includes')} {_bar(statement)}"]
@@ -121,10 +119,16 @@ def _why(statement: Statement, measured: Measured, ruling: Ruling) -> str:
         ]
     if ruling.verdict == rules.INCONCLUSIVE and measured.seeds == 1 and measured.units > 1:
         why.append("more seeds (`repeats`) would measure the variance of training")
-    methods = (statement.claim.of, *statement.claim.over)
-    if read := [method for method in methods if method in (*DESCRIBED_ONLY, "ossmdnet")]:
-        why.append(f"the verdict is on our reading of {', '.join(read)}")
-    return _sentence(*why)
+    return why
+
+
+def _remarks(study: BaseStudy, statement: Statement) -> list[str]:
+    """What sets the networks that are compared apart from the paper's."""
+    methods: dict[str, dict[str, None]] = defaultdict(dict)
+    for method, panel in statement.compared():
+        for mark in study.caveats(panel.run_of(method)):
+            methods[mark.remark or "{}: " + mark.name][method] = None
+    return [remark.format(", ".join(names)) for remark, names in methods.items()]
 
 
 def _never(statement: Statement) -> list[str]:
@@ -133,22 +137,24 @@ def _never(statement: Statement) -> list[str]:
     return [reason for reason in (statement.claim.untestable or unscaled,) if reason]
 
 
-def study_findings(layout: Layout) -> list[Finding]:
-    paper, evidence = Paper.read(layout.study), Evidence(layout)
-    standing = Standing(paper, evidence)
+def _findings(study: BaseStudy) -> list[Finding]:
+    evidence = Evidence(study)
+    comparability = Comparability(evidence)
     found: list[Finding] = []
     judged: dict[int, tuple[Statement, Measured, Test]] = {}
-    for statement in statements(paper):
-        finding, faults = _as_published(statement, layout.scale), _never(statement)
+    for statement in statements(study.paper):
+        finding, faults = _as_published(statement, study.layout.scale), _never(statement)
         try:
             if statement.claim.panels:
                 measured = evidence.measure(statement)
                 test = Test(measured.gaps, _threshold(statement))
-                faults += standing.faults(statement)
+                experiments = [(p.run_of(method), p) for method, p in statement.compared()]
+                faults += comparability.faults(experiments)
                 if faults:
                     # Without a threshold nothing is judged, and the interval is the plain one.
                     ruling = rules.judge(replace(test, threshold=-math.inf))
                     finding = _with_ours(finding, statement, measured, ruling)
+                    faults += _remarks(study, statement)
                 else:
                     judged[len(found)] = statement, measured, test
         except Unavailable as reason:
@@ -157,11 +163,10 @@ def study_findings(layout: Layout) -> list[Finding]:
     rulings = rules.judge_together([test for _, _, test in judged.values()])
     for (i, (statement, measured, _)), ruling in zip(judged.items(), rulings, strict=True):
         finding = _with_ours(found[i], statement, measured, ruling)
-        found[i] = replace(
-            finding, verdict=ruling.verdict, reason=_why(statement, measured, ruling)
-        )
+        reason = _sentence(*_why(statement, measured, ruling), *_remarks(study, statement))
+        found[i] = replace(finding, verdict=ruling.verdict, reason=reason)
     return found
 
 
-def findings(layout: Layout) -> list[Finding]:
-    return [finding for study in STUDIES for finding in study_findings(layout.of(study))]
+def findings(*studies: BaseStudy) -> list[Finding]:
+    return [finding for study in studies for finding in _findings(study)]

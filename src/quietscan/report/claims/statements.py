@@ -61,6 +61,12 @@ class Statement:
         """One digit finer than the paper's cells, so that rounding hides no sign."""
         return f"{value:z.{1 if self.claim.share else self.metric.digits + 1}f}"
 
+    def compared(self) -> list[tuple[str, Panel]]:
+        """Each method of the claim in each of its panels."""
+        claim = self.claim
+        panels = self.paper.matching([*claim.panels, *claim.minus])
+        return [(method, panel) for panel in panels for method in (claim.of, *claim.over)]
+
     def contrasts(self) -> list[Contrast]:
         claim = self.claim
         panels, minus = map(self.paper.matching, (claim.panels, claim.minus))

@@ -39,6 +39,7 @@ _COMMANDS = {
     "…": r"\ldots{}",
     "§": r"\S{}",
     "¶": r"\P{}",
+    "¶": r"\P{}",
     "—": r"\textemdash{}",
     "‘": r"\textquoteleft{}",
     "’": r"\textquoteright{}",

@@ -13,15 +13,13 @@ from PIL import Image
 
 from quietscan.data.layout import Layout
 from quietscan.data.sources.catalogue import kind_of
-from quietscan.report.all_studies import CLASSES, open_study
-from quietscan.report.all_tables import build_tables
 from quietscan.report.claims import samples
 from quietscan.report.claims.checks import OUTCOMES, Check
 from quietscan.report.claims.findings import VERDICTS, Finding
 from quietscan.report.formats import markup
 from quietscan.report.page.compare import Slider, write_sliders
 from quietscan.report.results import count, existing
-from quietscan.report.study import Name, stem
+from quietscan.report.study import BaseStudy, Name, stem
 
 ASSETS = Path(__file__).with_name("assets")
 _SPLITS = {"train": "Trained on", "test": "Tested on"}
@@ -76,15 +74,18 @@ def _name(kind: str, name: Name) -> str:
     return f"{kind} {name}" if isinstance(name, int) else f"Extra {kind.lower()}"
 
 
+def _html(study: BaseStudy, name: Name) -> str:
+    return Markup(markup.render(study.table(name)))
+
+
 def _figure(layout: Layout, name: Name, title: str) -> Item:
     with Image.open(existing(layout.report / f"{stem('figure', name)}.png")) as image:
         return Item(stem("figure", name), _name("Figure", name), title, size=image.size)
 
 
-def _chapter(layout: Layout, findings: Sequence[Finding], checks: Sequence[Check]) -> Chapter:
-    study, key = open_study(layout), layout.study
+def _chapter(study: BaseStudy, findings: Sequence[Finding], checks: Sequence[Check]) -> Chapter:
+    layout, key = study.layout, study.layout.study
     own = [finding for finding in findings if finding.study == key]
-    html = {name: Markup(markup.render(table)) for name, table in build_tables(layout).items()}
     return Chapter(
         key,
         study.NAME,
@@ -94,14 +95,16 @@ def _chapter(layout: Layout, findings: Sequence[Finding], checks: Sequence[Check
         {o: [c for c in checks if (c.study, c.outcome) == (key, o)] for o in OUTCOMES},
         write_sliders(study),
         [
-            Item(stem("table", name), _name("Table", name), title, html[stem("table", name)])
+            Item(stem("table", name), _name("Table", name), title, _html(study, name))
             for name, title in study.TABLES.items()
         ],
         [_figure(layout, name, title) for name, title in study.FIGURES.items()],
     )
 
 
-def write_page(layout: Layout, findings: Sequence[Finding], checks: Sequence[Check]) -> None:
+def write_page(
+    studies: Sequence[BaseStudy], findings: Sequence[Finding], checks: Sequence[Check]
+) -> None:
     """Write index.html and the sliders' images, beside the studies' tables and figures."""
     templates = Environment(
         loader=FileSystemLoader(ASSETS),
@@ -111,8 +114,13 @@ def write_page(layout: Layout, findings: Sequence[Finding], checks: Sequence[Che
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    chapters = [_chapter(layout.of(study), findings, checks) for study in CLASSES]
+    chapters = [_chapter(study, findings, checks) for study in studies]
+    layout, paper_scale = studies[0].layout, studies[0].setup.paper_scale
     page = templates.get_template("page.html").render(
-        scale=layout.scale, chapters=chapters, verdicts=VERDICTS, outcomes=OUTCOMES
+        scale=layout.scale,
+        paper_scale=paper_scale,
+        chapters=chapters,
+        verdicts=VERDICTS,
+        outcomes=OUTCOMES,
     )
     (layout.reports / "index.html").write_text(page, encoding="utf-8", newline="\n")

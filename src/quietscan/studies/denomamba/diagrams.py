@@ -206,5 +206,4 @@ def draw_block(network: Any, scale: str) -> Diagram:
     return page
 
 
-def draw(network: Any, scale: str) -> dict[int, Diagram]:
-    return {1: draw_hourglass(network, scale), 2: draw_block(network, scale)}
+DIAGRAMS = {1: draw_hourglass, 2: draw_block}

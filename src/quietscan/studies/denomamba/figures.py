@@ -1,14 +1,15 @@
-"""Figures 3–5 of the DenoMamba paper."""
+"""Figures 3–5 of the DenoMamba paper, and the page's slider."""
 
-import numpy as np
+from collections.abc import Iterator
 
 from quietscan.report.canvas import Canvas
 from quietscan.report.conventions import credits_for
 from quietscan.report.panels import Plate, draw_plates
-from quietscan.report.results import existing, sources
+from quietscan.report.results import sources
+from quietscan.report.study import Scene
 from quietscan.report.table import marked
 from quietscan.report.zoom import RULE, choose_zoom
-from quietscan.studies.denomamba.study import INPUT, Study, Trial, missing_images
+from quietscan.studies.denomamba.runs import INPUT, Runs, Trial, missing_images
 
 # Each plate's trial, and the paper's display window in HU.
 PLATES = {
@@ -19,21 +20,17 @@ PLATES = {
 
 
 def _plate(
-    study: Study, heading: str, trial: Trial, window: tuple[int, int]
+    study: Runs, heading: str, trial: Trial, window: tuple[int, int]
 ) -> tuple[Plate, list[str]]:
     """The plate, and what the caption must say about it."""
     origins = study.origins(trial)
     if not origins:
         return Plate(heading, missing_images(trial.scored_on)), []
     origin = origins[0]
-
-    def sample(run: str, suffix: str = "") -> np.ndarray:
-        name = f"{trial.split}.{trial.scored_on}.{origin}{suffix}.npy"
-        return np.load(existing(study.layout.samples(run) / name))
-
+    where = trial.split, trial.scored_on, origin
     rows = [study.row(run, trial, origin) for run in study.compared(trial.trained_on)]
-    reference = sample(INPUT, ".reference")
-    images = [(marked(row.label, row.marks, "\n"), sample(row.run)) for row in rows]
+    reference = study.sample(INPUT, where, reference=True)
+    images = [(marked(row.label, row.marks, "\n"), study.sample(row.run, where)) for row in rows]
     text = [
         study.data(trial, origin),
         f"Window {window[0]}…{window[1]} HU.".replace("-", "−"),
@@ -46,7 +43,7 @@ def _plate(
     return plate, [mark.legend for row in rows for mark in row.marks]
 
 
-def build_figure(study: Study, number: int) -> Canvas:
+def build_figure(study: Runs, number: int) -> Canvas:
     plates, legend = [], []
     for letter, (trial, window) in zip("ab", PLATES[number], strict=False):
         name = f"Figure {number}{letter if len(PLATES[number]) > 1 else ''}"
@@ -57,3 +54,17 @@ def build_figure(study: Study, number: int) -> Canvas:
         f"DenoMamba study at {study.layout.scale} scale. Each slice is chosen by position alone."
     )
     return draw_plates(plates, " ".join([opening, RULE, *dict.fromkeys(legend)]))
+
+
+def scenes(study: Runs) -> Iterator[Scene]:
+    for trial, window in (*PLATES[3], *PLATES[4]):
+        for origin in study.origins(trial)[:1]:
+            credits = credits_for(sources(study.scores(INPUT, trial, origin)))
+            yield Scene(
+                study.heading(trial),
+                " ".join([study.data(trial, origin), *credits]),
+                (trial.split, trial.scored_on, origin),
+                [study.row(run, trial, origin) for run in study.compared(trial.trained_on)],
+                window,
+            )
+            return

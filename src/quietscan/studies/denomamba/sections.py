@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from quietscan.report.blocks import Scored, costs, means, paired_tests
+from quietscan.report.claims.comparability import caveat
 from quietscan.report.conventions import (
     BENCHMARK,
     OWN_RANGE,
@@ -11,19 +12,16 @@ from quietscan.report.conventions import (
     SECONDS,
     SOFT_PSNR,
     WINDOWED,
-    may_be_papers,
 )
-from quietscan.report.published import beside, not_comparable, published_column, read_published
+from quietscan.report.published import beside, published_column, read_published
 from quietscan.report.results import count, per_patient, sources
 from quietscan.report.table import Block, Cell, Column, Row, Section
-from quietscan.studies.denomamba.study import (
+from quietscan.studies.denomamba.runs import (
     INPUT,
     LABELS,
-    Study,
+    Runs,
     Trial,
-    method,
     missing_images,
-    papers_dose,
 )
 
 PAPER = [
@@ -61,32 +59,19 @@ class Comparison:
         return heads, read_published("denomamba", self.number, heads, **where)
 
 
-def _beside(block: Block, comparison: Comparison, columns: Sequence[Column], caveat: str) -> Block:
+def _beside(
+    study: Runs, block: Block, comparison: Comparison, columns: Sequence[Column], text: str
+) -> Block:
     heads, published = comparison.published(columns)
-    keys = {(line.run, line.group): line.key or method(line.run) for line in comparison.lines}
-    return beside(block, heads, published, caveat, lambda row: keys[row.run, row.group])
+    keys = {(line.run, line.group): line.key or study.key(line.run) for line in comparison.lines}
+    return beside(block, heads, published, text, lambda row: keys[row.run, row.group])
 
 
-def _caveat(study: Study, trial: Trial) -> str:
-    sets = (trial.trained_on, trial.scored_on)
-    faults = {
-        f"at {study.layout.scale} scale": study.layout.scale != "paper",
-        "from other data": not all(
-            may_be_papers(study.sources(replace(trial, scored_on=s))) for s in sets
-        ),
-        # The paper's Piglet scans were acquired at the lower dose.
-        "with simulated low dose": trial.scored_on.startswith("piglet")
-        and not study.has_real_low_dose(trial),
-        "at another dose": any(study.dose(s) != papers_dose(s) for s in sets),
-    }
-    return not_comparable(faults)
-
-
-def _costs(study: Study, comparison: Comparison, entries: Sequence[Scored]) -> Block:
+def _costs(study: Runs, comparison: Comparison, entries: Sequence[Scored]) -> Block:
     timed = SECONDS in comparison.costs
     block = costs(study, [entry.row for entry in entries if entry.row.run != INPUT], timed)
-    caveat = "Published times are from the paper's GPU, and not comparable."
-    return _beside(block, comparison, [SECONDS], caveat) if timed else block
+    text = "Published times are from the paper's GPU, and not comparable."
+    return _beside(study, block, comparison, [SECONDS], text) if timed else block
 
 
 def _tests(reference: str, entries: Sequence[Scored]) -> list[Block]:
@@ -109,7 +94,7 @@ def _facts(trial: Trial) -> Mapping[str, str]:
     return {"trained_on": trial.trained_on, "scored_on": trial.scored_on, "split": trial.split}
 
 
-def _section(study: Study, comparison: Comparison, origin: str, with_published: bool) -> Section:
+def _section(study: Runs, comparison: Comparison, origin: str, with_published: bool) -> Section:
     trial, entries = comparison.trial, []
     for line in comparison.lines:
         row = study.row(line.run, trial, origin)
@@ -120,7 +105,8 @@ def _section(study: Study, comparison: Comparison, origin: str, with_published: 
         means(WINDOWED, [*BENCHMARK, SOFT_PSNR], entries),
     ]
     if with_published:
-        blocks[0] = _beside(blocks[0], comparison, PAPER, _caveat(study, trial))
+        text = caveat(study, comparison.number, trained_on=trial.trained_on)
+        blocks[0] = _beside(study, blocks[0], comparison, PAPER, text)
         if comparison.costs and len(entries) > 1:
             blocks.append(_costs(study, comparison, entries))
     scores = entries[0].scores
@@ -139,16 +125,16 @@ def _section(study: Study, comparison: Comparison, origin: str, with_published: 
     )
 
 
-def sections(study: Study, comparison: Comparison) -> list[Section]:
+def sections(study: Runs, comparison: Comparison) -> list[Section]:
     """The published numbers stand beside the first origin: the real one, if there is one."""
     trial = comparison.trial
     if origins := study.origins(trial):
         return [_section(study, comparison, origin, origin == origins[0]) for origin in origins]
     heads, published = comparison.published(PAPER)
     rows = [
-        Row(line.run, LABELS[method(line.run)], published[method(line.run)])
+        Row(line.run, study.label(line.run), published[study.key(line.run)])
         for line in comparison.lines
-        if method(line.run) in published
+        if study.key(line.run) in published
     ]
     block = Block("Published numbers alone, as the paper prints them.", heads, rows)
     return [Section(study.heading(trial), missing_images(trial.scored_on), [block], _facts(trial))]

@@ -5,16 +5,14 @@ from collections.abc import Sequence
 from quietscan.report.blocks import steps_note
 from quietscan.report.conventions import PARAMETERS, SECONDS
 from quietscan.report.table import Table
-from quietscan.studies.denomamba.sections import Comparison, Line, sections
-from quietscan.studies.denomamba.study import (
+from quietscan.studies.denomamba.runs import (
     INPUT,
-    LABELS,
     MIXED,
-    Study,
+    Runs,
     Trial,
-    method,
     papers_dose,
 )
+from quietscan.studies.denomamba.sections import Comparison, Line, sections
 
 TRIALS = {
     1: [Trial("main-25", "main-25")],
@@ -65,7 +63,7 @@ def _sizes(listed: Sequence[str]) -> list[Line]:
     return lines
 
 
-def _ablation(study: Study, number: int) -> Comparison:
+def _ablation(study: Runs, number: int) -> Comparison:
     listed = study.listed("val", VALIDATION.trained_on)
     lines = _sizes(listed)
     if number != 7:
@@ -78,7 +76,7 @@ def _ablation(study: Study, number: int) -> Comparison:
     return Comparison(number, VALIDATION, [noisy, *lines], FULL, costs)
 
 
-def _comparisons(study: Study, number: int) -> list[Comparison]:
+def _comparisons(study: Runs, number: int) -> list[Comparison]:
     if number not in TRIALS:
         return [_ablation(study, number)]
     extra = study.listed("test", MIXED) if number == 4 else []
@@ -93,19 +91,16 @@ def _comparisons(study: Study, number: int) -> list[Comparison]:
     ]
 
 
-def _training(study: Study, comparisons: Sequence[Comparison]) -> list[str]:
+def _training(study: Runs, comparisons: Sequence[Comparison]) -> list[str]:
     runs = [line.run for each in comparisons for line in each.lines if line.run in study.runs]
-    return steps_note(
-        (LABELS.get(method(r), method(r)), study.result(r).method.steps) for r in runs
-    )
+    return steps_note((study.label(r), study.result(r).method.steps) for r in runs)
 
 
-def build_table(study: Study, number: int) -> Table:
-    scale, comparisons = study.layout.scale, _comparisons(study, number)
-    return Table(
-        f"DenoMamba, Table {number}: {study.TABLES[number]}",
-        scale,
-        f"Scale: {scale}. Mean ± standard deviation over slices; the best of ours is in bold.",
+def build_table(study: Runs, number: int) -> Table:
+    comparisons = _comparisons(study, number)
+    return study.titled(
+        number,
+        "Mean ± standard deviation over slices; the best of ours is in bold.",
         [part for each in comparisons for part in sections(study, each)],
         [
             "The paper does not state its data range, and its RMSE does not follow from its PSNR, "

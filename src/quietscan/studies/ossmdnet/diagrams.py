@@ -3,10 +3,13 @@
 from itertools import pairwise
 from typing import Any
 
+import torch
+
 from quietscan.models.ossmdnet import OSSModule
 from quietscan.ops.scan.reference import visiting_order
-from quietscan.report.canvas import Canvas
 from quietscan.report.diagram import BLUE, GREEN, GREY, ORANGE, PURPLE, WHITE, YELLOW, Diagram, Node
+
+CPU = torch.device("cpu")
 
 CONV3, CONV1, NORM = "Conv\n3×3", "Conv\n1×1", "Layer\nnorm"
 PITCH = 0.52  # between the cells of Figure 2
@@ -168,7 +171,10 @@ def draw_scans(network: Any, scale: str) -> Diagram:
         return page
     page.group(0.38, 2.95, "a) Spatial scans over the pixels (Eq. 13)")
     for k, (reverse, by_column) in enumerate(module.scan.orders):
-        x, order = 0.65 + 2.38 * k, visiting_order(side**2, reverse, side if by_column else 1)
+        x, order = (
+            0.65 + 2.38 * k,
+            visiting_order(side**2, reverse, side if by_column else 1, CPU),
+        )
         name = f"{'H' if by_column else 'W'} {'backward' if reverse else 'forward'}"
         page.text(x + PITCH * (side - 1) / 2, 0.82, name)
         _walk(page, x, 1.12, (side, side), order.tolist())
@@ -176,9 +182,8 @@ def draw_scans(network: Any, scale: str) -> Diagram:
     for k, (reverse, _) in enumerate(module.channel_scan.orders):
         x, name = 0.8 + 4.76 * k, f"Channel {'backward' if reverse else 'forward'}"
         page.text(x + PITCH * (channels - 1) / 2, 3.52, name)
-        _walk(page, x, 3.84, (1, channels), visiting_order(channels, reverse, 1).tolist())
+        _walk(page, x, 3.84, (1, channels), visiting_order(channels, reverse, 1, CPU).tolist())
     return page
 
 
-def draw(network: Any, scale: str) -> dict[int, Canvas]:
-    return {1: draw_architecture(network, scale), 2: draw_scans(network, scale)}
+DIAGRAMS = {1: draw_architecture, 2: draw_scans}

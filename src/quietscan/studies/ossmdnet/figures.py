@@ -1,19 +1,20 @@
-"""Figures 3–9 of the OSSMDNet paper."""
+"""Figures 3–9 of the OSSMDNet paper, and the page's sliders."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from quietscan.data.sources.catalogue import CATALOGUE
-from quietscan.evaluation.confusion import SIGMA, maps_folder
 from quietscan.evaluation.metrics import psnr
 from quietscan.report.canvas import Canvas
 from quietscan.report.details import draw_details
 from quietscan.report.panels import Plate, draw_plates
 from quietscan.report.results import existing
+from quietscan.report.study import Scene
 from quietscan.report.table import Row, marked
 from quietscan.report.zoom import DETAIL_RULE, choose_detail
-from quietscan.studies.ossmdnet.study import ABLATION_SIGMA, ScoredSet, Study, missing_images
+from quietscan.studies.ossmdnet.confusion import SIGMA, maps_folder
+from quietscan.studies.ossmdnet.runs import ABLATION_SIGMA, Runs, ScoredSet, missing_images
 from quietscan.studies.ossmdnet.tables import change, labels_text
 
 # Each figure's domain, noise level and set; None is the set of the classified scene.
@@ -47,12 +48,7 @@ def credit(scored: ScoredSet) -> str:
     return CREDITS.get(scored.name, "")
 
 
-def _sample(study: Study, run: str, scored: ScoredSet, suffix: str = "") -> np.ndarray:
-    name = f"test.{scored.name}.{scored.origin}{suffix}.npy"
-    return np.load(existing(study.layout.samples(run) / name))
-
-
-def _class_map(study: Study, name: str) -> np.ndarray:
+def _class_map(study: Runs, name: str) -> np.ndarray:
     return PALETTE[np.load(existing(maps_folder(study.layout) / f"{name}.npy"))]
 
 
@@ -60,14 +56,14 @@ def _label(row: Row, score: str) -> str:
     return "\n".join([marked(row.label, row.marks, "\n"), score])
 
 
-def _caption(study: Study, rows: Sequence[Row], numbers: str) -> str:
+def _caption(study: Runs, rows: Sequence[Row], numbers: str) -> str:
     changes = [f"{row.label}: {text}." for row in rows if (text := change(study, row.run))]
     legend = dict.fromkeys(mark.legend for row in rows for mark in row.marks)
     opening = f"OSSMDNet study at {study.layout.scale} scale. {numbers} of the whole image."
     return " ".join([opening, DETAIL_RULE, *changes, *legend])
 
 
-def build_figure(study: Study, number: int) -> Canvas:
+def build_figure(study: Runs, number: int) -> Canvas:
     heading = f"Figure {number}. {study.FIGURES[number]}"
     domain, sigma, name = SHOWN[number]
     if name is None:
@@ -78,7 +74,7 @@ def build_figure(study: Study, number: int) -> Canvas:
         return draw_plates([Plate(heading, missing_images(name))], "")
     runs = study.variants() if number == ABLATIONS else study.compared(domain, sigma)
     rows = [study.row(run, [scored]) for run in runs]
-    clean = _sample(study, next(iter(study.filters)), scored, ".reference")
+    clean = study.sample(next(iter(study.filters)), scored.where, reference=True)
     text, zoom = f"{study.data(domain, [scored])} {credit(scored)}", choose_detail(clean)
     if number == MAPS:
         task = study.classification()
@@ -92,8 +88,19 @@ def build_figure(study: Study, number: int) -> Canvas:
         return draw_details(heading, text, scene, zoom, images, caption, maps=True)
     images = [("Clean image", clean)]
     for row in rows:
-        image = _sample(study, row.run, scored)
+        image = study.sample(row.run, scored.where)
         images.append((_label(row, f"{psnr(clean / 255, image / 255):.2f} dB"), image))
     scene = f"The whole clean image\n{clean.shape[1]}×{clean.shape[0]} pixels", clean
     caption = _caption(study, rows, "Numbers are the first seed's PSNR")
     return draw_details(heading, text, scene, zoom, images, caption)
+
+
+def scenes(study: Runs) -> Iterator[Scene]:
+    for domain, sigma in (("natural", 25), ("remote", 50)):
+        for scored in study.sets(domain)[:1] if study.noisy(sigma) else []:
+            yield Scene(
+                f"{scored.title}, σ = {sigma}",
+                f"{study.data(domain, [scored])} {credit(scored)}",
+                scored.where,
+                [study.row(run, [scored]) for run in study.compared(domain, sigma)],
+            )

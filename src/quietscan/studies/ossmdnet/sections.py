@@ -4,17 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from quietscan.data.photo_sets import TITLES
-from quietscan.data.sources.catalogue import kind_of
-from quietscan.report.published import beside, not_comparable, published_column, read_published
+from quietscan.report.claims.comparability import caveat
+from quietscan.report.published import beside, published_column, read_published
 from quietscan.report.table import Block, Cell, Column, Row, Section, with_best
-from quietscan.studies.ossmdnet.study import LABELS, ScoredSet, Study, missing_images
+from quietscan.studies.ossmdnet.runs import LABELS, Runs, ScoredSet, missing_images
 
 CONVENTION = "8-bit RGB, range 255"
 METRICS = [
     Column("psnr", "PSNR", "dB", 1, convention=CONVENTION),
     Column("ssim", "SSIM", "", 1, digits=4, convention=CONVENTION),
 ]
-SAMPLED = ("aid", "dota", "whu-rs19")  # of which the paper does not list the images it took
 Published = Mapping[str, Mapping[str, Cell]]
 
 
@@ -22,7 +21,7 @@ def _of_set(metric: Column, name: str, title: str) -> Column:
     return replace(metric, key=f"{metric.key}_{name}", name=f"{title} {metric.name}")
 
 
-def _cell(study: Study, run: str, scored: ScoredSet, metric: Column) -> Cell:
+def _cell(study: Runs, run: str, scored: ScoredSet, metric: Column) -> Cell:
     mean = study.scores(run, scored)[metric.key].mean(skipna=False)
     records = study.result(run).records
     records = records[(records["split"] == "test") & (records["set"] == scored.name)]
@@ -30,7 +29,7 @@ def _cell(study: Study, run: str, scored: ScoredSet, metric: Column) -> Cell:
     return Cell(metric.number(mean), metric.number(seeds.std()) if len(seeds) > 1 else "")
 
 
-def _ours(study: Study, caption: str, runs: Sequence[str], sets: Sequence[ScoredSet]) -> Block:
+def _ours(study: Runs, caption: str, runs: Sequence[str], sets: Sequence[ScoredSet]) -> Block:
     places = {_of_set(m, s.name, s.title): (s, m) for s in sets for m in METRICS}
     rows = [
         replace(
@@ -55,21 +54,8 @@ def _published(number: int, sigma: float, names: Sequence[str]) -> tuple[list[Co
     return heads, lines
 
 
-def _caveat(study: Study, domain: str, scored: ScoredSet) -> str:
-    kinds = {kind_of(source) for source in study.trained_on(domain)}
-    faults = {
-        f"at {study.layout.scale} scale": study.layout.scale != "paper",
-        "trained on other data": "stand-in" in kinds,
-        "from another sample of the set": scored.name in SAMPLED,
-        "from cropped images": scored.cropped,
-    }
-    if any(faults.values()) or kinds != {"published"}:
-        return not_comparable(faults, "images")
-    return "Published numbers are as the paper prints them; its protocol is not stated in full."
-
-
 def section(
-    study: Study, number: int, domain: str, sigma: float, runs: Sequence[str], roles: Sequence[str]
+    study: Runs, number: int, domain: str, sigma: float, runs: Sequence[str], roles: Sequence[str]
 ) -> Section:
     """The paper's numbers stand beside ours only where the images are the paper's set."""
     sets = [each for each in study.sets(domain) if each.replaces in roles]
@@ -77,8 +63,10 @@ def section(
     blocks = []
     for each in same:
         heads, published = _published(number, sigma, [each.name])
-        ours, caveat = _ours(study, f"{each.title}.", runs, [each]), _caveat(study, domain, each)
-        blocks.append(beside(ours, heads, published, caveat, lambda row: study.key(row.run)))
+        ours = _ours(study, f"{each.title}.", runs, [each])
+        # Table 4 is one set of Table 5.
+        text = caveat(study, 5 if number == 4 else number, scored_on=each.name, sigma=f"{sigma:g}")
+        blocks.append(beside(ours, heads, published, text, lambda row: study.key(row.run)))
     if others := [each for each in sets if each not in same]:
         blocks.append(_ours(study, "Ours, on the images that the columns name.", runs, others))
     apart = [name for name in roles if name in TITLES and name not in [s.name for s in same]]

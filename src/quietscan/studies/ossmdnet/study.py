@@ -1,39 +1,13 @@
-"""The OSSMDNet study as params.yaml lists it: its runs, its sets, their names and caveats."""
+"""OSSMDNet: an omni-selective scan for remote-sensing images, against five baselines."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
 
-import pandas as pd
-
-from quietscan.data.photo_sets import CLASSIFIED, CROPPED, TITLES, role
-from quietscan.data.sources.catalogue import kind_of, title
-from quietscan.errors import QuietscanError
-from quietscan.evaluation.confusion import TASK, Classification, compared_runs
-from quietscan.report import conventions
-from quietscan.report.conventions import INPUT, OUR_READING, network_marks
-from quietscan.report.results import count, existing, read_stored, sources
-from quietscan.report.study import BaseStudy, Name
-from quietscan.report.table import Row
-
-FULL = "ossmdnet"
-ABLATION_SIGMA = 50
-LABELS = {
-    INPUT: "Noisy input",
-    "dncnn": "DnCNN",
-    "drunet": "DRUNet",
-    "scunet": "SCUNet",
-    "restormer": "Restormer",
-    "mambair": "MambaIR",
-    FULL: "OSSMDNet",
-    **{f"{FULL}-v{n}": f"OSSMDNet-v{n}" for n in range(1, 5)},
-}
-PAPER_SETS = {
-    "natural": ("cbsd68", "kodak24", "mcmaster", "urban100"),
-    "remote": ("aid", "dota", "whu-rs19"),
-}
-UNDER_TRAINED = replace(
-    conventions.UNDER_TRAINED, meaning="on a set shown, its PSNR does not beat the noisy input's."
-)
+from quietscan.report.canvas import Canvas
+from quietscan.report.claims.cross_checks import CrossCheck
+from quietscan.report.study import Name, Scene
+from quietscan.report.table import Table
+from quietscan.studies.ossmdnet import checks, figures, tables
+from quietscan.studies.ossmdnet.runs import Runs
 
 TABLES: dict[Name, str] = {
     1: "Denoising natural images",
@@ -55,131 +29,21 @@ FIGURES: dict[Name, str] = {
 }
 
 
-def described(source: str) -> str:
-    """A manifest's `source` as a name for readers."""
-    return "your own images" if kind_of(source) == "own" else title(source)
-
-
-@dataclass(frozen=True)
-class ScoredSet:
-    """A test set with images. `replaces` is the paper's set that it is or stands in for."""
-
-    name: str
-    origin: str
-    source: str
-    images: int
-    cropped: bool
-
-    @property
-    def replaces(self) -> str:
-        return role(self.name, self.source)
-
-    @property
-    def kind(self) -> str:
-        return kind_of(self.source)
-
-    @property
-    def title(self) -> str:
-        if self.name == CLASSIFIED:
-            return "your scene"
-        return f"yours for {TITLES[self.name]}" if self.kind == "own" else described(self.source)
-
-    @property
-    def text(self) -> str:
-        facts = [count(self.images, f"{self.origin} image")]
-        facts += ["centre only"] * self.cropped
-        if self.kind == "stand-in":
-            facts.append(f"a stand-in for {TITLES[self.replaces]}")
-        return f"{self.title} ({', '.join(facts)})"
-
-
-def missing_images(name: str) -> str:
-    return f"No images for {TITLES[name]}: put them in data/sets/{name} and run make repro."
-
-
-class Study(BaseStudy):
+class Study(Runs):
     NAME, TABLES, FIGURES = "OSSMDNet", TABLES, FIGURES
 
-    def key(self, run: str) -> str:
-        """The run's name without its domain and noise level, as the published tables have it."""
-        entry = self.runs.get(run) or self.filters[run]
-        return run.removesuffix(f"-{entry['sigma']:g}").removesuffix(f"-{entry['data']}")
+    def table(self, name: Name) -> Table:
+        return tables.build_table(self, int(name))
 
-    def label(self, run: str) -> str:
-        return LABELS.get(self.key(run), self.key(run))
+    def figure(self, name: Name) -> Canvas:
+        from quietscan.studies.ossmdnet import diagrams  # tables need not wait for its torch
 
-    def sigmas(self, domain: str) -> list[float]:
-        entries = [*self.filters.values(), *(r for r in self.runs.values() if r["data"] == domain)]
-        return sorted({entry["sigma"] for entry in entries})
+        if isinstance(name, int) and name in diagrams.DIAGRAMS:
+            return diagrams.DIAGRAMS[name](self.network("ossmdnet"), self.layout.scale)
+        return figures.build_figure(self, int(name))
 
-    def noisy(self, sigma: float) -> str | None:
-        return next((name for name, f in self.filters.items() if f["sigma"] == sigma), None)
+    def cross_checks(self) -> Iterable[CrossCheck]:
+        return checks.cross_checks(self.paper)
 
-    def _is_variant(self, run: str) -> bool:
-        entry = self.runs.get(run, {})
-        place = entry.get("model"), entry.get("data"), entry.get("sigma")
-        return place == (FULL, "natural", ABLATION_SIGMA) and bool(entry.get("network"))
-
-    def compared(self, domain: str, sigma: float) -> list[str]:
-        """The noisy input, then the networks but for the ablations, in params.yaml's order."""
-        runs = compared_runs(self.filters, self.runs, domain, sigma)
-        return [run for run in runs if not self._is_variant(run)]
-
-    def variants(self) -> list[str]:
-        """The noisy input, the whole network, and each run that changes its `network`."""
-        runs = compared_runs(self.filters, self.runs, "natural", ABLATION_SIGMA)
-        return [run for run in runs if self.key(run) in (INPUT, FULL) or self._is_variant(run)]
-
-    def _scored_sets(self) -> list[ScoredSet]:
-        if not self.filters:
-            raise QuietscanError("ossmdnet.filters is empty: the tables need the noisy input")
-        found = []
-        for (split, name, origin), scores in self.result(next(iter(self.filters))).scores.items():
-            if split == "test":
-                cropped = any(source.endswith(CROPPED) for source in sources(scores))
-                found.append(ScoredSet(name, origin, sources(scores)[0], len(scores), cropped))
-        return found
-
-    def sets(self, domain: str) -> list[ScoredSet]:
-        """In the order of the paper's tables."""
-        roles = [*PAPER_SETS[domain], *[CLASSIFIED] * (domain == "remote")]
-        found = self._scored_sets()
-        return [each for name in roles for each in found if each.replaces == name]
-
-    def set_for(self, name: str) -> ScoredSet | None:
-        return next((each for each in self._scored_sets() if each.replaces == name), None)
-
-    def scores(self, run: str, scored: ScoredSet) -> pd.DataFrame:
-        return self.scores_at(run, ("test", scored.name, scored.origin), next(iter(self.filters)))
-
-    def trained_on(self, domain: str) -> list[str]:
-        """The sources of the domain's training images."""
-        manifest = existing(self.layout.splits / "train" / f"{domain}.csv")
-        return sorted(set(pd.read_csv(manifest, dtype=str)["source"]))
-
-    def data(self, domain: str, sets: Sequence[ScoredSet]) -> str:
-        """Which images the networks learnt from, and which they are scored on."""
-        trained = self.trained_on(domain)
-        text = f"Trained on {', '.join(dict.fromkeys(map(described, trained)))}"
-        if any(kind_of(source) == "stand-in" for source in trained):
-            text += f" (standing in for {'DOTA' if domain == 'remote' else 'DIV2K and Flickr2K'})"
-        return f"{text}. Tested on {'; '.join(each.text for each in sets) or 'nothing'}."
-
-    def row(self, run: str, sets: Sequence[ScoredSet]) -> Row:
-        """The run's label, marks and notes, without cells."""
-        method = self.result(run).method
-        marks = [*[OUR_READING] * (method.model == FULL), *network_marks(method)]
-        if run in self.runs and (noisy := self.noisy(self.runs[run]["sigma"])):
-            gains = (self.scores(run, s)["psnr"] - self.scores(noisy, s)["psnr"] for s in sets)
-            marks += [UNDER_TRAINED] * (not all(gain.mean(skipna=False) > 0 for gain in gains))
-        return Row(run, self.label(run), {}, [*dict.fromkeys(marks)], notes=method.notes)
-
-    def classification(self) -> Classification:
-        return read_stored(Classification, self.layout.task(TASK))
-
-    def classified(self) -> ScoredSet:
-        name = self.classification().set
-        for each in self.sets("remote"):
-            if each.name == name:
-                return each
-        raise QuietscanError(f"{self.layout.task(TASK)} is of other images: run `make repro`")
+    def scenes(self) -> Iterable[Scene]:
+        return figures.scenes(self)

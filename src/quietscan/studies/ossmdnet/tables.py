@@ -7,12 +7,12 @@ import numpy as np
 
 from quietscan.data.photo_sets import CLASSIFIED
 from quietscan.errors import QuietscanError
-from quietscan.evaluation.confusion import SIGMA, TASK, Classification, agreement
 from quietscan.report.blocks import costs, steps_note
 from quietscan.report.published import beside, published_column, read_published
 from quietscan.report.table import Block, Cell, Column, Row, Section, Table, with_best
+from quietscan.studies.ossmdnet.confusion import SIGMA, TASK, Classification, agreement
+from quietscan.studies.ossmdnet.runs import ABLATION_SIGMA, FULL, PAPER_SETS, Runs
 from quietscan.studies.ossmdnet.sections import section
-from quietscan.studies.ossmdnet.study import ABLATION_SIGMA, FULL, PAPER_SETS, Study
 
 DOMAINS = {1: "natural", 2: "remote"}
 PROTOCOL = (
@@ -36,7 +36,7 @@ ABSOLUTE = [
 ]
 
 
-def change(study: Study, run: str) -> str:
+def change(study: Runs, run: str) -> str:
     """What an ablation's entry in params.yaml does to the network."""
     network = study.runs.get(run, {}).get("network", {})
     return ", ".join(
@@ -56,7 +56,7 @@ def labels_text(task: Classification) -> str:
     )
 
 
-def _classification(study: Study) -> tuple[list[Section], list[str]]:
+def _classification(study: Runs) -> tuple[list[Section], list[str]]:
     task, scored, runs = study.classification(), study.classified(), study.compared("remote", SIGMA)
     if not task.confusion.keys() >= set(runs):
         raise QuietscanError(f"{study.layout.task(TASK)} is of other runs: run `make repro`")
@@ -87,7 +87,7 @@ def _classification(study: Study) -> tuple[list[Section], list[str]]:
     return [Section(f"σ = {SIGMA}", text, [block], facts)], runs
 
 
-def _comparison(study: Study, number: int) -> tuple[list[Section], list[str]]:
+def _comparison(study: Runs, number: int) -> tuple[list[Section], list[str]]:
     domain = DOMAINS[number]
     levels = {sigma: study.compared(domain, sigma) for sigma in study.sigmas(domain)}
     roles = [*PAPER_SETS[domain], CLASSIFIED]
@@ -95,7 +95,7 @@ def _comparison(study: Study, number: int) -> tuple[list[Section], list[str]]:
     return parts, [run for runs in levels.values() for run in runs]
 
 
-def _ablation(study: Study, number: int) -> tuple[list[Section], list[str]]:
+def _ablation(study: Runs, number: int) -> tuple[list[Section], list[str]]:
     runs, roles = study.variants(), ["urban100"] if number == 4 else PAPER_SETS["natural"]
     part = section(study, number, "natural", ABLATION_SIGMA, runs, roles)
     if number == 4 and (networks := [study.row(run, []) for run in runs if run in study.runs]):
@@ -103,7 +103,7 @@ def _ablation(study: Study, number: int) -> tuple[list[Section], list[str]]:
     return [part], runs
 
 
-def _notes(study: Study, number: int, runs: Sequence[str]) -> list[str]:
+def _notes(study: Runs, number: int, runs: Sequence[str]) -> list[str]:
     networks = [run for run in runs if run in study.runs]
     notes = steps_note((study.label(run), study.result(run).method.steps) for run in networks)
     if number == 3:
@@ -118,17 +118,11 @@ def _notes(study: Study, number: int, runs: Sequence[str]) -> list[str]:
     return [PROTOCOL, *notes]
 
 
-def build_table(study: Study, number: int) -> Table:
+def build_table(study: Runs, number: int) -> Table:
     if number == 3:
         (parts, runs), summary = _classification(study), "Overall accuracy and Cohen's kappa"
     else:
         parts, runs = (_comparison if number in DOMAINS else _ablation)(study, number)
         summary = "Mean over images, ± standard deviation over seeds if there are several"
-    scale = study.layout.scale
-    return Table(
-        f"OSSMDNet, Table {number}: {study.TABLES[number]}",
-        scale,
-        f"Scale: {scale}. {summary}. The best of ours is in bold, the second best underlined.",
-        parts,
-        _notes(study, number, runs),
-    )
+    text = f"{summary}. The best of ours is in bold, the second best underlined."
+    return study.titled(number, text, parts, _notes(study, number, runs))

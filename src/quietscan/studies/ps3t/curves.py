@@ -9,7 +9,7 @@ import pandas as pd
 
 from quietscan.report.published import published_series
 from quietscan.report.table import Block, Cell, Column, Row, Section, marked
-from quietscan.studies.ps3t.study import Study, label, sinogram_source, titles
+from quietscan.studies.ps3t.runs import Runs, label, sinogram_source, titles
 
 LOSS = Column("loss", "Validation L1", "HU", convention="mean absolute error on whole images")
 STEPS, EPOCHS = Column("steps", "Steps", digits=0), Column("epochs", "Epochs", digits=1)
@@ -30,7 +30,7 @@ class Curve:
     epochs: int | None
 
     @classmethod
-    def of(cls, study: Study, run: str) -> "Curve":
+    def of(cls, study: Runs, run: str) -> "Curve":
         training = study.facts(run)["training"]
         schedule = training["parameters"]["schedule"]
         losses = pd.DataFrame(
@@ -50,7 +50,7 @@ class Curve:
         return share * self.epochs if by_epoch and self.epochs else share
 
 
-def validation_text(study: Study) -> str:
+def validation_text(study: Runs) -> str:
     slices = study.manifest[study.manifest["split"] == "val"]
     sources = sorted(set(slices["source"]))
     names = ", ".join(titles(sources))
@@ -83,7 +83,7 @@ def _ours(curves: Sequence[Curve], rows: Sequence[Row], epochs: Sequence[str]) -
     return Block(caption, heads, lines, "Epoch")
 
 
-def losses(study: Study, number: int) -> Section:
+def losses(study: Runs, number: int) -> Section:
     series = published_series("ps3t", number, "epoch", "loss")
     epochs = [*next(iter(series.values()))]
     heads = [

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from quietscan.report.canvas import Canvas
 from quietscan.report.diagram import BLUE, GREEN, GREY, ORANGE, PURPLE, WHITE, YELLOW, Diagram, Node
 
 WIDTH, NORM = 9.3, "Layer\nnorm"
@@ -162,7 +161,4 @@ def draw_vit(network: Any, scale: str) -> Diagram:
     return page
 
 
-def draw(network: Any, scale: str) -> dict[int, Canvas]:
-    """The figures by number. `network` is a PS3T, which may be on the meta device."""
-    figures = (draw_architecture, draw_attention, draw_vit)
-    return {number: figure(network, scale) for number, figure in enumerate(figures, 1)}
+DIAGRAMS = {1: draw_architecture, 2: draw_attention, 3: draw_vit}

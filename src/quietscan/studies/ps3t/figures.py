@@ -1,30 +1,33 @@
-"""Figures 4–8 of the PS³T paper, and the figure of task-based quality."""
+"""Figures 4–8 of the PS³T paper, the figure of task-based quality, and the page's sliders."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from quietscan.evaluation.metrics import BENCHMARK
 from quietscan.evaluation.quality import phantom
 from quietscan.evaluation.statistics import mean_interval
 from quietscan.report.canvas import Canvas
+from quietscan.report.conventions import INPUT, credits_for
 from quietscan.report.panels import draw_plates
 from quietscan.report.plots import chart, intervals, lines
 from quietscan.report.published import published_series
+from quietscan.report.results import sources
 from quietscan.report.sheets import Band, draw_bands
-from quietscan.report.study import Name
+from quietscan.report.study import Name, Scene
 from quietscan.report.table import Row
 from quietscan.report.zoom import RULE
 from quietscan.studies.ps3t import quality
 from quietscan.studies.ps3t.curves import Curve, validation_text
+from quietscan.studies.ps3t.runs import ANATOMIES, Runs
 from quietscan.studies.ps3t.slices import LINE_RULE, Shown, pens
-from quietscan.studies.ps3t.study import ANATOMIES, Study
 
 
-def _caption(study: Study, text: Iterable[str], rows: Iterable[Row]) -> str:
+def _caption(study: Runs, text: Iterable[str], rows: Iterable[Row]) -> str:
     legend = dict.fromkeys(mark.legend for row in rows for mark in row.marks)
     return " ".join([f"PS³T study at {study.layout.scale} scale.", *text, *legend])
 
 
-def _slices(study: Study, number: int) -> Canvas:
+def _slices(study: Runs, number: int) -> Canvas:
     ablations = number >= 6
     shown = [
         Shown.of(study, f"Figure {number}{letter}. {anatomy.capitalize()}", anatomy, ablations)
@@ -40,7 +43,7 @@ def _slices(study: Study, number: int) -> Canvas:
     return draw_plates([each.plate() for each in shown], caption)
 
 
-def _curves(study: Study, heading: str, number: int) -> tuple[Band, list[Row]]:
+def _curves(study: Runs, heading: str, number: int) -> tuple[Band, list[Row]]:
     rows = [study.row(run) for run in study.networks(ablations=number == 10)]
     if not rows:
         return Band(heading, "params.yaml lists none of these networks."), []
@@ -65,7 +68,7 @@ def _curves(study: Study, heading: str, number: int) -> tuple[Band, list[Row]]:
 def _quality(group: quality.Group) -> Band:
     if not group.scanned:
         return Band(group.heading, group.text)
-    frequencies, used = group.scanned.frequencies, pens(group.rows)
+    frequencies, used = group.scanned.frequencies, pens(group.rows, group.proposed)
     paired, tall = [*zip(used, group.rows, strict=True)], max(1.7, 0.15 * len(used))
     contrast = phantom.INSERTS["soft"].contrast
     curves: dict[str, quality.PerScan] = {
@@ -88,7 +91,7 @@ def _quality(group: quality.Group) -> Band:
     return Band(group.heading, " ".join([group.text, *group.steps]), draw, used, tall)
 
 
-def build_figure(study: Study, name: Name) -> Canvas:
+def build_figure(study: Runs, name: Name) -> Canvas:
     if isinstance(name, str):
         groups = quality.groups(study)
         rows = [row for group in groups for row in group.rows]
@@ -99,3 +102,16 @@ def build_figure(study: Study, name: Name) -> Canvas:
     ablations, second = _curves(study, "Figure 8b. Ablations", 10)
     caption = _caption(study, [validation_text(study)], [*first, *second])
     return draw_bands([methods, ablations], caption)
+
+
+def scenes(study: Runs) -> Iterator[Scene]:
+    for anatomy in ANATOMIES:
+        for origin in study.origins(anatomy)[:1]:
+            credits = credits_for(sources(study.scores(INPUT, anatomy, origin)))
+            yield Scene(
+                anatomy.capitalize(),
+                " ".join([study.data(anatomy, origin), *credits]),
+                ("test", anatomy, origin),
+                [study.row(run, [(anatomy, origin)]) for run in study.compared(anatomy)],
+                BENCHMARK[anatomy],
+            )

@@ -4,9 +4,9 @@ import pandas as pd
 
 from quietscan.data.stack import SPLITS
 from quietscan.report.conventions import how_to_fill, may_be_papers
-from quietscan.report.published import beside, not_comparable, published_column, read_published
+from quietscan.report.published import beside, published_column, read_published
 from quietscan.report.table import Block, Cell, Column, Row, Section
-from quietscan.studies.ps3t.study import ANATOMIES, Study, sinogram_source, titles
+from quietscan.studies.ps3t.runs import ANATOMIES, Runs, sinogram_source, titles
 
 NAMES = {"total": "Total", "train": "Train", "val": "Validation", "test": "Test"}
 PATIENTS = [Column(key, name, digits=0, convention="patients") for key, name in NAMES.items()]
@@ -23,7 +23,7 @@ def _counts(caption: str, columns: list[Column], items: pd.DataFrame) -> Block:
     return Block(caption, columns, rows, "Anatomy")
 
 
-def partition(study: Study) -> list[Section]:
+def partition(study: Runs) -> list[Section]:
     found: list[Section] = []
     for origin, slices in study.manifest.groupby("origin"):
         sources = sorted(set(slices["source"]))
@@ -31,7 +31,7 @@ def partition(study: Study) -> list[Section]:
         block = _counts("Patients.", PATIENTS, patients)
         if not found:
             heads = [published_column(column, "as published") for column in PATIENTS]
-            caveat = not_comparable({"from other data": not may_be_papers(sources)})
+            caveat = "Published numbers are as the paper prints them, and count its own patients."
             block = beside(block, heads, read_published("ps3t", 1, heads), caveat)
         names = ", ".join(titles(sources))
         role = "" if may_be_papers(sources) else ", standing in for the paper's Mayo data"
@@ -46,6 +46,6 @@ def partition(study: Study) -> list[Section]:
     return found
 
 
-def absences(study: Study) -> list[str]:
+def absences(study: Runs) -> list[str]:
     empty = [name for name in ANATOMIES if name not in set(study.manifest["anatomy"])]
     return [f"The {name} cohort has no images. {how_to_fill(name)}" for name in empty]

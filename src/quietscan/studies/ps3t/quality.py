@@ -9,14 +9,12 @@ from quietscan.errors import QuietscanError
 from quietscan.evaluation.quality import phantom
 from quietscan.evaluation.quality.detection import detectability
 from quietscan.evaluation.quality.schema import Measured, QualityFile, Scanned
-from quietscan.evaluation.quality.settings import MAIN_PAIRS, TASK, main_methods
 from quietscan.report.blocks import interval_cell, steps_note
 from quietscan.report.conventions import INPUT
 from quietscan.report.results import read_stored
 from quietscan.report.table import Block, Cell, Column, Row, Section, with_best
-from quietscan.studies.denomamba.study import Study as DenoMamba
-from quietscan.studies.denomamba.study import Trial
-from quietscan.studies.ps3t.study import Study
+from quietscan.studies.ps3t.compared import TASK, main_methods, main_pairs
+from quietscan.studies.ps3t.runs import Runs
 
 PerScan = Callable[[Measured], object]
 PHANTOM = (
@@ -75,6 +73,7 @@ class Group:
     scanned: Scanned | None = None
     rows: tuple[Row, ...] = ()
     steps: tuple[str, ...] = ()
+    proposed: str = ""  # the run of the study's own network
 
     def values(self, run: str, measure: PerScan) -> np.ndarray:
         """(seeds, scans), or (seeds, frequencies) for a curve."""
@@ -85,26 +84,20 @@ class Group:
         return self.values(run, _d_prime)
 
 
-def _denomamba_row(study: DenoMamba, run: str) -> Row:
-    """With each mark that the run has in any section of its study's Table 1."""
-    trial = Trial(MAIN_PAIRS["denomamba"], MAIN_PAIRS["denomamba"])
-    rows = [study.row(run, trial, origin) for origin in study.origins(trial) or ["real"]]
-    return max(rows, key=lambda row: len(row.marks))
-
-
-def groups(study: Study) -> list[Group]:
+def groups(study: Runs) -> list[Group]:
     path = study.layout.task(TASK)
     stored = read_stored(QualityFile, path)
-    first, found = DenoMamba(study.layout.of("denomamba")), []
-    for own in (first, study):
-        name, heading = own.layout.study, f"Methods of the {own.NAME} study"
+    found = []
+    for name in main_pairs(study.setup):
+        own = study if name == study.layout.study else study.setup.open_study(name)
+        heading = f"Methods of the {own.NAME} study"
         if name in stored.skipped:
             found.append(Group(name, heading, f"Not measured: {stored.skipped[name]}."))
             continue
-        scanned, runs = stored.studies[name], main_methods(name)
+        scanned, runs = stored.studies[name], main_methods(study.setup, name)
         if absent := [run for run in runs if run not in scanned.runs]:
             raise QuietscanError(f"{path} has no measurements of {absent[0]}: run `make repro`")
-        rows = [study.row(run) if own is study else _denomamba_row(first, run) for run in runs]
+        rows = [own.overall_row(run) for run in runs]
         trained = [(r.label, own.result(r.run).method.steps) for r in rows if r.run in own.runs]
         notes = study.steps_note(runs) if own is study else steps_note(trained)
         text = (
@@ -112,7 +105,8 @@ def groups(study: Study) -> list[Group]:
             f"{100 * scanned.dose:g}% dose: {scanned.views} views of {scanned.detectors} cells, "
             f"pixels of {scanned.pixel_mm:.2f} mm. Sinograms: computed from the phantom's shapes."
         )
-        found.append(Group(name, heading, text, scanned, (*rows,), (*notes,)))
+        proposed = next((run for run in runs if own.result(run).method.model == name), "")
+        found.append(Group(name, heading, text, scanned, (*rows,), (*notes,), proposed))
     return found
 
 
@@ -148,5 +142,5 @@ def _section(group: Group) -> Section:
     return Section(group.heading, " ".join([group.text, *group.steps]), blocks, facts)
 
 
-def quality_sections(study: Study) -> list[Section]:
+def quality_sections(study: Runs) -> list[Section]:
     return [_section(group) for group in groups(study)]

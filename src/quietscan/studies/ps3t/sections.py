@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from quietscan.report.blocks import Scored, costs, interval_cell, paired_tests
+from quietscan.report.claims.comparability import caveat
 from quietscan.report.conventions import (
     BENCHMARK,
     INPUT,
@@ -11,12 +12,11 @@ from quietscan.report.conventions import (
     OWN_RANGE_TEXT,
     SOFT_PSNR,
     WINDOWED,
-    may_be_papers,
 )
-from quietscan.report.published import beside, not_comparable, published_column, read_published
+from quietscan.report.published import beside, published_column, read_published
 from quietscan.report.results import count, per_patient, sources
 from quietscan.report.table import Block, Cell, Column, Row, Section, with_best
-from quietscan.studies.ps3t.study import PROPOSED, Study, label, sinogram_source
+from quietscan.studies.ps3t.runs import PROPOSED, Runs, label
 
 PAPER = [
     Column("ssim", "SSIM", better=1, digits=4, convention=OWN_RANGE),
@@ -25,7 +25,6 @@ PAPER = [
 ]
 P_VALUES = [Column(f"{column.key}_p", f"{column.name} p") for column in PAPER]
 WINDOWS = [*BENCHMARK, SOFT_PSNR]
-PAPERS_DOSE = {"abdomen": 0.25, "head": 0.25, "chest": 0.1}
 
 
 def _published(number: int, anatomy: str) -> tuple[list[Column], dict[str, dict[str, Cell]]]:
@@ -37,7 +36,7 @@ def _published(number: int, anatomy: str) -> tuple[list[Column], dict[str, dict[
 class Panel:
     """The patients of one anatomy and origin in table `number`."""
 
-    study: Study
+    study: Runs
     number: int
     anatomy: str
     origin: str
@@ -79,14 +78,10 @@ class Panel:
     def with_published(self, block: Block) -> Block:
         if not self.first:
             return block
-        found = sources(self.study.scores(INPUT, self.anatomy, self.origin))
-        faults = {
-            f"at {self.study.layout.scale} scale": self.study.layout.scale != "paper",
-            "from other data": not may_be_papers(found),
-            "from simulated sinograms": "images" in sinogram_source(found),
-            "at another dose": self.doses != [PAPERS_DOSE[self.anatomy]],
-        }
-        return beside(block, *_published(self.number, self.anatomy), not_comparable(faults))
+        # Tables 5-7 test the scores of Tables 2-4.
+        scores = self.number - 3 if 5 <= self.number <= 7 else self.number
+        text = caveat(self.study, scores, scored_on=self.anatomy)
+        return beside(block, *_published(self.number, self.anatomy), text)
 
 
 def published_alone(number: int, anatomy: str) -> Block:
@@ -163,7 +158,7 @@ def _section(panel: Panel, blocks: Sequence[Block]) -> Section:
 
 
 def sections(
-    study: Study, number: int, anatomy: str, blocks: Callable[[Panel], list[Block]]
+    study: Runs, number: int, anatomy: str, blocks: Callable[[Panel], list[Block]]
 ) -> list[Section]:
     if panels := [Panel(study, number, anatomy, origin) for origin in study.origins(anatomy)]:
         return [_section(panel, blocks(panel)) for panel in panels]

@@ -11,11 +11,11 @@ from quietscan.report.canvas import INK, MARGIN, Canvas
 from quietscan.report.conventions import INPUT, credits_for
 from quietscan.report.panels import FRAME, Plate
 from quietscan.report.plots import COLOURS, Pen, chart, lines
-from quietscan.report.results import existing, sources
+from quietscan.report.results import sources
 from quietscan.report.sheets import Band
 from quietscan.report.table import Row, marked
 from quietscan.report.zoom import choose_zoom
-from quietscan.studies.ps3t.study import PROPOSED, Study
+from quietscan.studies.ps3t.runs import PROPOSED, Runs
 
 REFERENCE = "Full-dose reference"
 LINE_RULE = (
@@ -24,7 +24,7 @@ LINE_RULE = (
 )
 
 
-def pens(rows: Sequence[Row]) -> list[Pen]:
+def pens(rows: Sequence[Row], proposed: str = PROPOSED) -> list[Pen]:
     """The input is grey and a study's own network red, in every figure."""
     red = len(COLOURS) - 1
     free = (index for index in itertools.count() if index % len(COLOURS) != red)
@@ -33,7 +33,7 @@ def pens(rows: Sequence[Row]) -> list[Pen]:
         label = marked(row.label, row.marks)
         if row.run == INPUT:
             return Pen(label, "#a0a0a0", width=0.8)
-        return Pen.nth(red if row.run in (PROPOSED, "denomamba-25") else next(free), label)
+        return Pen.nth(red if row.run == proposed else next(free), label)
 
     return [*map(pen, rows)]
 
@@ -56,16 +56,14 @@ class Shown:
     window: tuple[float, float] = (0, 1)
 
     @classmethod
-    def of(cls, study: Study, heading: str, anatomy: str, ablations: bool) -> "Shown":
+    def of(cls, study: Runs, heading: str, anatomy: str, ablations: bool) -> "Shown":
         if not (origins := study.origins(anatomy)):
             return cls(heading, study.missing(anatomy))
         origin, window = origins[0], BENCHMARK[anatomy]
         rows = [study.row(run, [(anatomy, origin)]) for run in study.compared(anatomy, ablations)]
-        files = [*((row.run, "npy") for row in rows), (INPUT, "reference.npy")]
-        images = [
-            np.load(existing(study.layout.samples(run) / f"test.{anatomy}.{origin}.{ending}"))
-            for run, ending in files
-        ]
+        where = "test", anatomy, origin
+        images = [study.sample(row.run, where) for row in rows]
+        images.append(study.sample(INPUT, where, reference=True))
         text = [
             study.data(anatomy, origin),
             f"Window {window[0]:g}…{window[1]:g} HU.".replace("-", "−"),

@@ -8,7 +8,7 @@ from quietscan.report.table import Section, Table
 from quietscan.studies.ps3t import quality, sections
 from quietscan.studies.ps3t.curves import losses
 from quietscan.studies.ps3t.partition import absences, partition
-from quietscan.studies.ps3t.study import ANATOMIES, PROPOSED, Study
+from quietscan.studies.ps3t.runs import ANATOMIES, PROPOSED, Runs
 
 Content = tuple[str, Sequence[Section], Sequence[str]]  # a table's text, sections and notes
 
@@ -22,13 +22,13 @@ SLICES = (
 PAPERS_TIME = "The paper reports 22.8 ms a slice for PS³T on an RTX 5070, which is not comparable."
 
 
-def _seeds(study: Study, runs: Sequence[str], several: str) -> str:
+def _seeds(study: Runs, runs: Sequence[str], several: str) -> str:
     seeds = max((study.result(run).records["seed"].nunique() for run in runs), default=1)
     one = "Each network was trained once, so nothing here shows how much another seed would differ."
     return f"Networks were trained with {seeds} seeds; {several}." if seeds > 1 else one
 
 
-def _scores(study: Study, number: int) -> Content:
+def _scores(study: Runs, number: int) -> Content:
     anatomy = ANATOMIES[(number - 2) % 3]
     runs = study.compared(anatomy)
     if number <= 4:
@@ -49,7 +49,7 @@ def _scores(study: Study, number: int) -> Content:
     return text, sections.sections(study, number, anatomy, sections.tests), notes
 
 
-def _ablations(study: Study) -> Content:
+def _ablations(study: Runs) -> Content:
     runs = study.networks(ablations=True)
     parts = [s for a in ANATOMIES for s in sections.sections(study, 8, a, sections.ablations)]
     if runs:
@@ -59,7 +59,7 @@ def _ablations(study: Study) -> Content:
     return MEANS, parts, [REFERENCE, RANGE, seeds, *study.steps_note(runs)]
 
 
-def _content(study: Study, name: Name) -> Content:
+def _content(study: Runs, name: Name) -> Content:
     if isinstance(name, str):
         text = f"Beyond the paper. Means with 95% intervals over scans and seeds. {quality.PHANTOM}"
         return text, quality.quality_sections(study), quality.NOTES
@@ -78,7 +78,5 @@ def _content(study: Study, name: Name) -> Content:
     return "Lower is better.", [losses(study, name)], notes
 
 
-def build_table(study: Study, name: Name) -> Table:
-    scale, (text, parts, notes) = study.layout.scale, _content(study, name)
-    title = f"PS³T, Table {name}: " if isinstance(name, int) else ""
-    return Table(title + study.TABLES[name], scale, f"Scale: {scale}. {text}", parts, notes)
+def build_table(study: Runs, name: Name) -> Table:
+    return study.titled(name, *_content(study, name))

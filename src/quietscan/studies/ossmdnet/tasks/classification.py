@@ -4,23 +4,34 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+import torch
+from PIL import Image
 from skimage.filters import threshold_multiotsu, threshold_otsu
 from sklearn.svm import SVC
 
+from quietscan.arguments import Settings
 from quietscan.data.layout import Layout
-from quietscan.data.masks import CLASSES, UNLABELLED, read_mask
+from quietscan.data.masks import CLASSES, UNLABELLED, given_files, read_mask
 from quietscan.data.opening import stacks_below
 from quietscan.data.photo_sets import CLASSIFIED, role
 from quietscan.data.stack import Stack
 from quietscan.errors import QuietscanError
-from quietscan.evaluation.confusion import SIGMA, Classification, Matrix
 from quietscan.evaluation.evaluator import shown_slices
+from quietscan.report.setup import Setup
 from quietscan.seeds import derive_seed
+from quietscan.studies.ossmdnet.confusion import (
+    SIGMA,
+    Classification,
+    Matrix,
+    compared_runs,
+    maps_folder,
+)
 
 DERIVED = ["bright and less green", "bright and greener", "dark"]
 GREY = ["dark", "middle", "bright"]
 PAINTED = ["class 1", "class 2", "class 3"]
 PIXELS_A_CLASS = 200
+SETTINGS = Settings  # it has none
 
 
 def derive_labels(clean: np.ndarray) -> tuple[np.ndarray, list[str]]:
@@ -108,3 +119,14 @@ def classify(
         confusion={run: counts[f"run.{run}"] for run in runs},
     )
     return result, {"scene": clean, "labels": labels.astype(np.int8), **maps}
+
+
+def measure(setup: Setup, settings: Settings, device: torch.device) -> Classification:
+    """Classify one aerial scene as each method has denoised it, and keep the class maps."""
+    layout, runs = setup.layout, compared_runs(setup.filters, setup.runs, "remote", SIGMA)
+    result, arrays = classify(layout, runs, given_files(layout).get("mask"), setup.value("seed"))
+    folder = maps_folder(layout)
+    Image.fromarray(arrays.pop("scene")).save(folder / "scene.png")  # to paint a mask over
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array)
+    return result

@@ -1,23 +1,22 @@
 """The file behind the classification table, and the scores that follow from its counts."""
 
 import math
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
 from quietscan.data.layout import Layout
+from quietscan.report.setup import Entries
 
 TASK = "classification"
 SIGMA = 50
 Matrix = list[list[int]]  # pixels by label (rows) and by prediction (columns)
-Listing = Mapping[str, Mapping[str, Any]]
 
 
-def compared_runs(filters: Listing, runs: Listing, domain: str, sigma: float) -> list[str]:
+def compared_runs(filters: Entries, runs: Entries, domain: str, sigma: float) -> list[str]:
     """The filters, then the networks, that are scored on the domain's test sets at `sigma`."""
     scores = ("test", f"test/{domain}")
     trained = {
@@ -27,7 +26,7 @@ def compared_runs(filters: Listing, runs: Listing, domain: str, sigma: float) ->
 
 
 def maps_folder(layout: Layout) -> Path:
-    return layout.data / "classes"
+    return layout.scored("tasks", TASK)
 
 
 def agreement(confusion: ArrayLike) -> tuple[float, float]:

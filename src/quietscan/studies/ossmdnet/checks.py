@@ -1,0 +1,63 @@
+"""The paper's numbers against one another, and against arithmetic."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from quietscan.report.claims.cross_checks import (
+    CrossCheck,
+    last_digit,
+    lines_of,
+    outcome,
+    repeated,
+    span,
+)
+from quietscan.report.claims.paper import Paper
+
+
+def _kappa(paper: Paper) -> tuple[str, str]:
+    """κ = (accuracy − chance) / (1 − chance), and chance moves by no more than the error rate."""
+    lines = [line for line in lines_of(paper, 3) if float(line["kappa"]) < 100]
+    errors = np.array([1 - float(line["accuracy"]) / 100 for line in lines])
+    chance = 1 - errors / [1 - float(line["kappa"]) / 100 for line in lines]
+    listed = ", ".join(f"{line['label']} {c:.2f}" for line, c in zip(lines, chance, strict=True))
+    found = (
+        f"Taken as agreement with the clean image's map, the rows give: {listed}. The paper calls "
+        "its scores normalised, and ratios to another baseline need not fit."
+    )
+    return found, outcome(max(chance - errors) <= min(chance + errors))
+
+
+def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
+    on, fields = ["scored_on", "sigma", "key"], ["psnr", "ssim"]
+    for first, second in ((1, 4), (1, 5), (4, 5)):
+        found = repeated(lines_of(paper, first), lines_of(paper, second), on, fields)
+        check = "A network has the same scores in both tables."
+        yield f"tables-{first}-{second}", f"Tables {first} and {second}", check, *found
+    (claim,) = (claim for claim in paper.claims if claim.id == "headline")
+    panels = paper.matching(["natural/*", "remote/*"])
+    parts, fits = [], []
+    for metric, stated in claim.stated.items():
+        cells = [paper.cells(panel, metric) for panel in panels]
+        gains = [float(each[claim.of]) - float(each[claim.over[0]]) for each in cells]
+        digits, mean = paper.metrics[metric].digits, float(np.mean(gains))
+        parts.append(
+            f"In {metric.upper()} the abstract has {stated}; the {len(gains)} settings give "
+            f"{span(gains, digits)}, with a mean of {mean:.{digits}f}."
+        )
+        fits.append(abs(mean - float(stated)) <= 1.5 * last_digit(stated))
+    check = "The abstract gives one gain over MambaIR for several data sets."
+    yield "headline-mean", "Abstract, Tables 1 and 2", check, " ".join(parts), outcome(all(fits))
+    check = "Accuracy and kappa give each row about the same chance agreement."
+    yield "kappa", "Table 3", check, *_kappa(paper)
+    variants = lines_of(paper, 4)
+    local = [line["label"] for line in variants if line["local"] != variants[0]["local"]]
+    flat = [line["label"] for line in variants if not re.search("[2-9]", line["stacks"])]
+    yield (
+        "variant-names",
+        "4.6, Table 4",
+        "The text calls the variant without the local block v4, and the one without stacking v5.",
+        f"In the table they are {' and '.join([*local, *flat])}.",
+        outcome([*local, *flat] == ["OSSMDNet-v4", "OSSMDNet-v5"]),
+    )

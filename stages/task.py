@@ -1,0 +1,27 @@
+"""Measure how a study's methods serve one task."""
+
+import os
+from pathlib import Path
+
+from quietscan.files import digest, write_json
+from quietscan.ops.compute import computing
+from quietscan.pipeline import params, stage
+from quietscan.pipeline.recipes import read_hardware
+from quietscan.pipeline.studies import open_task, setup_of
+
+
+def main(name: str) -> None:
+    setup = setup_of(params.layout(), params.read(f"tasks.{name}.study", str))
+    layout = setup.layout
+    task, settings = open_task(name, layout.scale)
+    folder = layout.scored("tasks", name)
+    folder.mkdir(parents=True, exist_ok=True)
+    with computing(read_hardware(layout.scale)) as compute:
+        write_json(layout.task(name), task.measure(setup, settings, compute.device).model_dump())
+    # The study's tables show its inputs too, and depend on them through this file.
+    also = Path(os.path.normpath(layout.data / setup.tasks[name]["also"]))
+    write_json(folder / "digest.json", digest(layout.task(name), layout.scored("test"), also))
+
+
+if __name__ == "__main__":
+    stage.run(main)
