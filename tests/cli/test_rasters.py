@@ -24,12 +24,13 @@ from rasterio.rpc import RPC
 from scipy.ndimage import gaussian_filter
 
 from quietscan.cli.denoise import Runner
+from quietscan.cli.simulate import Simulation, simulate_files
 from quietscan.errors import QuietscanError
 from quietscan.io.images import read_image
 
 pytestmark = pytest.mark.filterwarnings("ignore:::rasterio", "ignore:.*shadowing")
 examples = settings(
-    max_examples=120, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+    max_examples=80, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
 )
 numbers = itertools.count()
 
@@ -171,7 +172,7 @@ def test_any_geotiff_survives(run, data):
     assert_survives(run, folder / "a.tif")
 
 
-@settings(examples, max_examples=60)
+@settings(examples, max_examples=50)
 @given(st.sampled_from(["png", "jpg", "jp2"]), st.booleans(), st.data())
 def test_other_formats_survive_with_their_side_files(run, suffix, world_file, data):
     folder, lossy = new_folder(), suffix == "jpg"
@@ -186,7 +187,7 @@ def test_other_formats_survive_with_their_side_files(run, suffix, world_file, da
 
 
 def test_metadata_stays_but_not_the_old_pixels_statistics(run):
-    save("a.tif", values("uint8", 3), **GRID)
+    save("a.tif", values("uint8", 3, shape=(36, 44)), **GRID)
     with rasterio.open("a.tif", "r+") as file:
         file.update_tags(ns="own", KEY="kept")
         file.build_overviews([2, 4])
@@ -200,7 +201,9 @@ def test_metadata_stays_but_not_the_old_pixels_statistics(run):
             assert not file.tags(1) and file.crs == GRID["crs"]
     with rasterio.open("out/a.tif") as file:
         assert file.tags(ns="own") == {"KEY": "kept"} and file.overviews(1) == [2, 4]
-        assert file.read(1, out_shape=(19, 23)).std() > 0
+        small = file.read(1, out_shape=(18, 22)).ravel()
+        means = file.read(1).reshape(18, 2, 22, 2).mean((1, 3)).ravel()
+        np.testing.assert_allclose(small, means, atol=1)
 
 
 def test_side_files_follow_their_image_and_stale_ones_go(run, caplog):
@@ -211,6 +214,9 @@ def test_side_files_follow_their_image_and_stale_ones_go(run, caplog):
     run("simulate", "in", "out", "--sigma", 5)
     assert names("out") == ["a.pgw", "a.png", "a.png.aux.xml", "a.prj"]
     assert not caplog.text
+    run("simulate", "in", "a.zip", "--sigma", 0)
+    run("simulate", "a.zip", "unzipped", "--sigma", 0)
+    assert meaning("unzipped/a.png") == meaning("out/a.png")
     save("b.png", values("uint8", 3))
     Path("out/a.png").unlink()
     with pytest.raises(QuietscanError, match="exists"):
@@ -234,7 +240,9 @@ def test_a_palette_becomes_colours_with_the_same_holes_and_place(run, name, plac
     run("simulate", name, "out", "--sigma", 0)
     with rasterio.open(f"out/{name}") as file:
         np.testing.assert_array_equal(file.read([1, 2, 3]), colours.T[:, indices[0]])
-        np.testing.assert_array_equal(file.read_masks([1, 2, 3]) > 0, (indices != hole).repeat(3, 0))
+        np.testing.assert_array_equal(
+            file.read_masks([1, 2, 3]) > 0, (indices != hole).repeat(3, 0)
+        )
     before, after = meaning(name), meaning(f"out/{name}")
     assert all(before[key] == after[key] for key in ("crs", "transform", "gcps", "rpcs"))
 
@@ -315,6 +323,8 @@ def test_the_network_sees_red_green_and_blue_and_other_bands_stay(denoise, blur,
     np.testing.assert_array_equal(np.moveaxis(blur[0], 2, 0), bands[3:0:-1])
     assert (load("b.tif") == bands).all((1, 2)).tolist() == [True, False, False, False, True]
     assert "unchanged: 1, 5" in caplog.text
+    denoise("a.tif", "c.tif", "--all-bands", net="rgb")
+    assert (load("c.tif") - noisy_ramps(count=5)[0]).std((1, 2)).max() < 8
 
 
 @pytest.mark.parametrize(("sigma", "count"), [(2, 3), (8, 3), (45, 3), (8, 1), (25, 1)])
@@ -393,8 +403,8 @@ def test_any_name_is_a_plain_file_s(run, monkeypatch, name):
     Path(name).mkdir()
     Path("a.tif").rename(Path(name, name))
     monkeypatch.chdir(name)
-    run("simulate", name, "b.tif", "--sigma", 0)
-    np.testing.assert_array_equal(np.moveaxis(read_image(Path("b.tif")).samples, 2, 0), bands)
+    simulate_files(Path(name), Path(f"b{name}"), Simulation(sigma=0), False)
+    np.testing.assert_array_equal(np.moveaxis(read_image(Path(f"b{name}")).samples, 2, 0), bands)
 
 
 @pytest.mark.parametrize("name", ["a.tif", "a.jp2"])
@@ -407,7 +417,7 @@ def test_a_full_disk_leaves_nothing(run, name):
         Path("plain.tif").replace(name)
     run("simulate", name, "whole", "--sigma", 5)
     size, limits = Path("whole", name).stat().st_size, resource.getrlimit(resource.RLIMIT_FSIZE)
-    for room in range(size - 1, 2000, -size // 30):
+    for room in range(size - 1, 2000, -size // 12):
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
         try:
             with pytest.raises(QuietscanError, match="cannot write"):

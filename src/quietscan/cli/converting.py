@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -42,6 +43,7 @@ def convert(
     how: Derivation,
     change_slices: ChangeSlices,
     change_photo: ChangePhoto,
+    all_bands: bool = False,
 ) -> str:
     """Write all outputs or none. Returns what was written, in words."""
     total = sum(len(scan.places) for scan in inputs.scans.values())
@@ -52,9 +54,13 @@ def convert(
         next(slices, None)  # ends the progress bar
         for name, photo in progress(inputs.photos.items(), "photographs", len(inputs.photos)):
             picture = photo.read()
-            if picture.further_bands:
+            samples = picture.with_levels(change_photo(picture))
+            for band in picture.further_bands if all_bands else ():
+                alone = replace(picture, samples=samples, bands=(band,))
+                samples = alone.with_levels(change_photo(alone))
+            if picture.further_bands and not all_bands:  # they may hold classes, flags or heights
                 kept = ", ".join(str(band + 1) for band in picture.further_bands)
-                log.warning(f"{photo.file.label}: bands that are copied unchanged: {kept}")
-            photo.write(drafts[name], picture, picture.with_levels(change_photo(picture)))
+                log.warning(f"{photo.file.label}: bands left unchanged: {kept}; see --all-bands")
+            photo.write(drafts[name], picture, samples)
     amounts = {"slice": total, "photograph": len(inputs.photos)}
     return " and ".join(counted(count, noun) for noun, count in amounts.items() if count)

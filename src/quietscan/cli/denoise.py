@@ -41,6 +41,7 @@ class Denoising:
     threads: int | None = None
     seed: int = 0
     sigma: float | None = None
+    all_bands: bool = False
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,9 @@ def denoise_files(source: Path, target: Path, settings: Denoising, overwrite: bo
     with computing(Hardware(threads=threads, device=settings.device, backend="auto")) as compute:
         runner = Runner(model.to(compute.device), compute.device, settings)
         try:
-            written = convert(inputs, outputs, overwrite, how, runner.slices, runner.photo)
+            written = convert(
+                inputs, outputs, overwrite, how, runner.slices, runner.photo, settings.all_bands
+            )
         except torch.OutOfMemoryError:
             raise QuietscanError(
                 "the GPU ran out of memory: free it, or add --device cpu"

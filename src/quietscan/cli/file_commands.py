@@ -12,6 +12,9 @@ Source = Annotated[
 Target = Annotated[Path, Argument(metavar="OUT", help="Gets the format and the tree of IN.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing outputs; never inputs.")]
 PixelSize = Annotated[float | None, Option(help="The pixel size of .npy slices, in mm.")]
+AllBands = Annotated[
+    bool, Option("--all-bands", help="Also change a raster's bands beyond its colours.")
+]
 Seed = Annotated[int, Option(help="The same seed gives the same files.")]
 Threads = Annotated[int | None, Option(min=1, help="CPU threads; by default one for each core.")]
 
@@ -33,12 +36,15 @@ def denoise(
     device: Literal["auto", "cpu", "cuda"] = "auto",
     threads: Threads = None,
     seed: Seed = 0,
+    all_bands: AllBands = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Denoise CT scans or photographs with trained weights. For research use only."""
     from quietscan.cli.denoise import Denoising, denoise_files
 
-    settings = Denoising(weights, dose, pixel_mm, resample, device, threads, seed, sigma=sigma)
+    settings = Denoising(
+        weights, dose, pixel_mm, resample, device, threads, seed, sigma=sigma, all_bands=all_bands
+    )
     print(denoise_files(source, target, settings, overwrite))
 
 
@@ -56,12 +62,13 @@ def simulate(
     pixel_mm: PixelSize = None,
     threads: Threads = None,
     seed: Seed = 0,
+    all_bands: AllBands = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Make lower-dose copies of CT scans, or noisy copies of photographs."""
     from quietscan.cli.simulate import Simulation, simulate_files
 
-    settings = Simulation(dose, sigma, kernel, pixel_mm, threads, seed)
+    settings = Simulation(dose, sigma, kernel, pixel_mm, threads, seed, all_bands)
     print(simulate_files(source, target, settings, overwrite))
 
 

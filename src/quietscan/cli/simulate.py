@@ -37,6 +37,7 @@ class Simulation:
     pixel_mm: float | None = None
     threads: int | None = None
     seed: int = 0
+    all_bands: bool = False
 
     def __post_init__(self) -> None:
         if self.dose is None and self.sigma is None:
@@ -96,5 +97,7 @@ def simulate_files(source: Path, target: Path, settings: Simulation, overwrite: 
         recipe=repr(("simulate", settings.dose, settings.kernel, settings.seed)),
         dose=settings.dose or 1,
     )
-    written = convert(inputs, outputs, overwrite, how, settings.slices, settings.photo)
+    written = convert(
+        inputs, outputs, overwrite, how, settings.slices, settings.photo, settings.all_bands
+    )
     return f"Added noise to {written}: {target}"

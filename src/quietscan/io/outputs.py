@@ -138,7 +138,8 @@ def _move(drafts: dict[Path, Path], overwrite: bool) -> None:
             raise QuietscanError(f"{path} appeared during the run: choose another OUT")
     for folder in {path.parent for path in drafts}:
         folder.mkdir(parents=True, exist_ok=True)
-    side_files.move({draft: path for path, draft in drafts.items() if is_image(path)})
+    for stale in {s for p in filter(is_image, drafts) for s in side_files.displaced(drafts[p], p)}:
+        stale.unlink()
     for path, draft in drafts.items():
         for file in sorted(draft.parent.iterdir()):
             file.replace(path.with_name(file.name))

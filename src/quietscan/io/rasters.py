@@ -289,6 +289,7 @@ def write(path: Path, samples: np.ndarray, picture: Picture, original: Path) -> 
         _opened(original, picture.format) as source,
         MemoryFile() as plain,
         MemoryFile(ext=path.suffix) as packed,
+        tempfile.TemporaryDirectory(dir=path.parent) as folder,
     ):
         _write_plain(plain.name, samples, picture, source)
         if picture.format == "TIFF":
@@ -296,11 +297,12 @@ def write(path: Path, samples: np.ndarray, picture: Picture, original: Path) -> 
         else:
             options = {"reversible": True, "quality": 100, "write_metadata": True}
             rasterio.shutil.copy(plain.name, packed.name, source.driver, **options)
-        folder = Path(source.name).with_name("out")  # GDAL takes only names in UTF-8
-        folder.symlink_to(path.parent.absolute())
-        rasterio.shutil.copyfiles(packed.name, folder / path.name)
-    if not path.exists():  # a copy that fails is removed without a word
-        raise OSError("the disk is full or refuses the file")
+        link = Path(source.name).with_name("out")  # GDAL takes only names in UTF-8
+        link.symlink_to(Path(folder).absolute())
+        rasterio.shutil.copyfiles(packed.name, copy := link / f"image{path.suffix}")
+        if not copy.exists():  # a copy that fails is removed without a word
+            raise OSError("the disk is full or refuses the file")
+        side_files.move(copy, path)
 
 
 def write_mask(image: Path, valid: np.ndarray) -> None:

@@ -88,10 +88,8 @@ def displaced(source: Path, target: Path) -> list[Path]:
     return [p for kind, p in present.items() if kind in coming or not (shared and kind in SHARED)]
 
 
-def move(drafts: dict[Path, Path]) -> None:
-    """Move each draft's side files to its target's, and remove those of an earlier image there."""
-    for path in {path for both in drafts.items() for path in displaced(*both)}:
-        path.unlink()
-    for draft, target in drafts.items():
-        for kind, path in find(draft).items():
-            path.replace(path_of(target, kind))
+def move(source: Path, target: Path) -> None:
+    """Rename an image and its side files."""
+    for kind, path in find(source).items():
+        path.replace(path_of(target, kind))
+    source.replace(target)
