@@ -39,7 +39,6 @@ _COMMANDS = {
     "…": r"\ldots{}",
     "§": r"\S{}",
     "¶": r"\P{}",
-    "¶": r"\P{}",
     "—": r"\textemdash{}",
     "‘": r"\textquoteleft{}",
     "’": r"\textquoteright{}",
