@@ -1,31 +1,41 @@
-"""Run every GPU test and benchmark, and write the figures beside their targets as JSON.
+"""Time the kernels and every method's step on a GPU, and check that each method learns.
 
-The targets are for an H100 or H200. Exits with 1 if a test fails or a target is missed.
+Writes the figures as JSON, beside their targets for an H100 or H200. Exits with 1 if one is missed.
 """
 
 import argparse
+import gc
 import json
+import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from xml.etree import ElementTree
 
+import methods
 import torch
 from timing import best_seconds, scan_inputs
-from torch import Tensor, nn
+from torch import Tensor
 
 from quietscan import build_model, selective_scan
 from quietscan.errors import QuietscanError
+from quietscan.ops.compute import pick_device
 from quietscan.ops.scan import mamba_ssm
+from quietscan.training.trainer import is_capturable
 
 ROOT = Path(__file__).resolve().parents[1]
-SHAPES = ((1, 96, 65536), (8, 64, 4096), (1, 768, 1024), (1, 65536, 96))  # batch, D, L
-SIZE, REPEATS = 256, 20
-SPEEDUP, SLICE_MS, TRAINING_GB = 2.0, 15.0, 24.0
+SHAPES = (  # batch, D, L
+    *((1, 96, 65536), (1, 128, 16384), (1, 65536, 96), (1, 768, 1024)),
+    *((8, 64, 4096), (8, 96, 65536), (8, 2048, 2048)),
+)
+SCALE, STEPS, SIZE, REPEATS = "paper", 240, 256, 20
+SPEEDUP, SLICE_MS, MINUTES, ERROR_SHARE = 2.0, 15.0, 10.0, 0.99
+STEP_MS, TRAINING_GB = {"denomamba": 50.0}, {"denomamba": 24.0}
 
 
 @dataclass(frozen=True)
@@ -61,18 +71,29 @@ def typed_inputs(shape: tuple[int, ...], dtype: torch.dtype, device: str) -> dic
     return {name: x.detach().to(dtype) if x.dim() == 3 else x for name, x in inputs.items()}
 
 
-def scan_seconds(scan: Callable, inputs: dict[str, Tensor], device: str) -> tuple[float, float]:
-    """Forward alone, and forward with backward."""
+def kernel_seconds(call: Callable[[], object], device: str) -> float:
+    """The time that the device is busy with one call, without the host's share."""
+    with torch.profiler.profile() as profile:
+        best_seconds(call, device, REPEATS, warm=False)
+    events = [event for event in profile.events() if event.device_type.name == device.upper()]
+    busy_us = sum(e.self_device_time_total or e.self_cpu_time_total for e in events)
+    return busy_us / 1e6 / REPEATS
+
+
+def scan_seconds(scan: Callable, inputs: dict[str, Tensor], device: str) -> tuple[float, ...]:
+    """Forward alone; forward with backward; and that on the device alone."""
     leaves = [x.requires_grad_() for x in inputs.values()]
     d_out = torch.randn_like(inputs["u"])
 
     def forward() -> Tensor:
         return scan(**inputs, delta_softplus=True)
 
+    def both() -> object:
+        return torch.autograd.grad(forward(), leaves, d_out)
+
     with torch.no_grad():
         alone = best_seconds(forward, device, REPEATS)
-    both = best_seconds(lambda: torch.autograd.grad(forward(), leaves, d_out), device, REPEATS)
-    return alone, both
+    return alone, best_seconds(both, device, REPEATS), kernel_seconds(both, device)
 
 
 def copy_bandwidth(device: str) -> float:
@@ -87,10 +108,11 @@ def scan_figures(
     inputs = typed_inputs(shape, dtype, device)
     ours = scan_seconds(selective_scan, inputs, device)
     label = f"scan {'x'.join(map(str, shape))} {str(dtype).removeprefix('torch.')}"
-    passes = f"{label} forward", f"{label} forward with backward"
+    both = f"{label} forward with backward"
+    passes = f"{label} forward", both, f"{both} on the device"
     # The least traffic: backward reads the inputs and the output's gradient, and writes theirs.
     read, written = sum(x.nbytes for x in inputs.values()), inputs["u"].nbytes
-    traffic = read + written, 3 * read + 2 * written
+    traffic = read + written, *[3 * read + 2 * written] * 2
     for name, seconds, moved in zip(passes, ours, traffic, strict=True):
         yield Figure(f"{name}, ms", 1e3 * seconds)
         yield Figure(f"{name}, share of copy bandwidth", moved / seconds / bandwidth)
@@ -102,7 +124,7 @@ def scan_figures(
     if dim > mamba_ssm.MAX_CHANNELS:
         inputs = typed_inputs((2 * batch, dim // 2, length), dtype, device)
     theirs = scan_seconds(peer, {k: x.detach().contiguous() for k, x in inputs.items()}, device)
-    for name, mine, other, target in zip(passes, ours, theirs, (None, SPEEDUP), strict=True):
+    for name, mine, other, target in zip(passes, ours, theirs, (None, 1, SPEEDUP), strict=True):
         yield Figure(f"{name}, mamba-ssm ms", 1e3 * other)
         yield Figure(f"{name}, speed-up over mamba-ssm", other / mine, at_least=target)
 
@@ -117,13 +139,8 @@ def slices(batch: int, device: str) -> Tensor:
     return torch.randn(batch, 1, SIZE, SIZE, device=device).to(memory_format=torch.channels_last)
 
 
-def paper_network(device: str, checkpoint: bool) -> nn.Module:
-    network = build_model("denomamba", checkpoint=checkpoint)
-    return network.to(device, memory_format=torch.channels_last)
-
-
 def inference_figures(device: str) -> Iterator[Figure]:
-    network = paper_network(device, checkpoint=False).eval()
+    network = build_model("denomamba").to(device, memory_format=torch.channels_last).eval()
     # A single slice pays for every kernel launch alone; a volume's slices can share them.
     for batch in (1, 8):
         x = slices(batch, device)
@@ -133,38 +150,46 @@ def inference_figures(device: str) -> Iterator[Figure]:
         yield Figure(name, 1e3 * seconds / batch, at_most=SLICE_MS)
 
 
-def training_figures(device: str) -> Iterator[Figure]:
-    network = paper_network(device, checkpoint=True)
-    optimiser = torch.optim.Adam(network.parameters())
-    x, target = slices(1, device), slices(1, device)
+def training_figures(device: str, compiled: bool) -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as scratch:
+        for model, name in methods.first_runs().items():
+            gc.collect()  # the graph of the method before
+            torch.cuda.empty_cache()
+            torch.cuda.reset_peak_memory_stats()
+            try:
+                outcome = methods.train(name, SCALE, STEPS, compiled, device, Path(scratch))
+            except (QuietscanError, RuntimeError) as error:
+                print(f"{model}: {error}", file=sys.stderr)
+                yield Figure(f"{model} trains", 0, at_least=1)
+                continue
+            peak = torch.cuda.max_memory_reserved() / 1e9
+            yield Figure(
+                f"{model} error, share of trivial", outcome.error_share, at_most=ERROR_SHARE
+            )
+            yield Figure(
+                f"{model} step, ms", 1e3 * outcome.step_seconds, at_most=STEP_MS.get(model)
+            )
+            yield Figure(f"{model} step, peak GB", peak, at_most=TRAINING_GB.get(model))
+            yield Figure(f"{model} validation, s", outcome.validation_seconds)
+            if is_capturable(model):
+                yield Figure(f"{model} step is replayed", int(outcome.replayed), at_least=1)
 
-    def step() -> None:
-        with torch.autocast(device, torch.bfloat16):
-            loss = nn.functional.l1_loss(network(x), target)
-        loss.backward()
-        optimiser.step()
-        optimiser.zero_grad()
 
-    torch.cuda.empty_cache()
-    torch.cuda.reset_peak_memory_stats()
-    yield Figure("DenoMamba training step, ms", 1e3 * best_seconds(step, device))
-    peak = torch.cuda.max_memory_reserved() / 1e9
-    yield Figure("DenoMamba training step, peak GB", peak, at_most=TRAINING_GB)
-
-
-def figures(peer: Callable | None, device: str) -> Iterator[Figure]:
-    yield from test_figures()
-    bandwidth = copy_bandwidth(device)
+def figures(peer: Callable | None, device: str, tests: bool, compiled: bool) -> Iterator[Figure]:
+    if tests:
+        yield from test_figures()
+    began, bandwidth = time.monotonic(), copy_bandwidth(device)
     yield Figure("copy bandwidth, GB/s", bandwidth / 1e9)
     for shape in SHAPES:
         for dtype in (torch.float32, torch.bfloat16):
             yield from scan_figures(shape, dtype, peer, bandwidth, device)
     yield from projector_figures(device)
     yield from inference_figures(device)
-    yield from training_figures(device)
+    yield from training_figures(device, compiled)
+    yield Figure("minutes", (time.monotonic() - began) / 60, at_most=None if compiled else MINUTES)
 
 
-def run(output: Path, device: str) -> bool:
+def run(output: Path, device: str, tests: bool, compiled: bool) -> bool:
     """Whether every target was met. The file is rewritten after each figure, in case of a crash."""
     try:
         peer, peer_version = mamba_ssm.kernel(), version("mamba-ssm")
@@ -175,12 +200,13 @@ def run(output: Path, device: str) -> bool:
         "device": torch.cuda.get_device_name(),
         "versions": {"torch": version("torch"), "triton": version("triton")},
         "mamba-ssm": peer_version,
+        "compiled": compiled,
         "complete": False,
         "figures": rows,
     }
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(json.dumps(record, indent=2) + "\n")
-    for figure in figures(peer, device):
+    for figure in figures(peer, device, tests, compiled):
         verdict = {None: "", True: "  met", False: "  MISSED"}[figure.met]
         print(f"{figure.name}: {figure.value:.4g}{verdict}", flush=True)
         rows.append({**asdict(figure), "met": figure.met})
@@ -192,7 +218,12 @@ def run(output: Path, device: str) -> bool:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, default=ROOT / "reports" / "gpu.json")
-    path = parser.parse_args().output
+    parser.add_argument("--tests", action="store_true", help="run `pytest -m gpu` first")
+    parser.add_argument("--compile", action="store_true", help="train with compiled blocks")
+    options = parser.parse_args()
+    path = options.output.resolve()
     if not torch.cuda.is_available():
         sys.exit(f"PyTorch {torch.__version__} finds no CUDA device: run this on a GPU node")
-    sys.exit(0 if run(path, "cuda") else 1)
+    os.chdir(ROOT)  # for params.yaml
+    met = run(path, pick_device("cuda").type, options.tests, options.compile)
+    sys.exit(0 if met else 1)

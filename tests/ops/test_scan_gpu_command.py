@@ -46,6 +46,12 @@ def test_a_small_run_on_the_cpu_writes_figures_and_verdicts(has_peer, tmp_path, 
     (tmp_path / "benchmarks" / "fbp.py").write_text("""print('{"ms_per_slice": {"fbp": 3}}')""")
     tiny = functools.partial(build_model, width=4, encoder=[1, 1], decoder=[1, 1])
     small = {"ROOT": tmp_path, "SHAPES": [(1, 8, 4)], "SIZE": 8, "REPEATS": 1, "build_model": tiny}
+    small |= {"SCALE": "smoke", "STEPS": 3, "STEP_MS": {"denomamba": 0}}
+    monkeypatch.chdir(SCRIPT.parents[1])
+    runs = command.methods.first_runs()
+    if has_peer:  # training takes longest, and is the same
+        runs = {"denomamba": runs["denomamba"]}
+    monkeypatch.setattr(command.methods, "first_runs", lambda: runs | {"absent": "absent"})
     for name, value in small.items():
         monkeypatch.setattr(command, name, value)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "none")
@@ -58,16 +64,22 @@ def test_a_small_run_on_the_cpu_writes_figures_and_verdicts(has_peer, tmp_path, 
     else:
         monkeypatch.setitem(sys.modules, "mamba_ssm.ops.selective_scan_interface", None)
 
-    assert not command.run(tmp_path / "gpu.json", "cpu")
+    assert not command.run(tmp_path / "gpu.json", "cpu", tests=True, compiled=False)
     record = json.loads((tmp_path / "gpu.json").read_text())
     rows = {row["name"]: row for row in record["figures"]}
     assert record["complete"]
     assert [rows[f"tests {k}"]["value"] for k in ("passed", "failed", "skipped")] == [1, 1, 1]
     assert [rows[f"tests {k}"]["met"] for k in ("passed", "failed")] == [True, False]
-    assert rows["DenoMamba training step, peak GB"]["met"] is False
+    for missed in ("step, peak GB", "step, ms", "step is replayed"):
+        assert rows[f"denomamba {missed}"]["met"] is False
+    assert rows["absent trains"]["met"] is False
+    for model in runs:
+        assert rows[f"{model} step, ms"]["value"] > 0
+        assert 0 < rows[f"{model} error, share of trivial"]["value"] < 10
     assert rows["DenoMamba at batch 1, ms per slice"]["at_most"] == 15
     scan = "scan 1x8x4 bfloat16 forward with backward"
     assert rows[f"{scan}, share of copy bandwidth"]["value"] > 0
+    assert rows[f"{scan} on the device, ms"]["value"] > 0
     if has_peer:
         ratio = rows[f"{scan}, mamba-ssm ms"]["value"] / rows[f"{scan}, ms"]["value"]
         assert rows[f"{scan}, speed-up over mamba-ssm"]["value"] == pytest.approx(ratio)
