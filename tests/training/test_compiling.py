@@ -65,9 +65,8 @@ def test_a_failed_compilation_is_told_and_its_run_stays_uncompiled(
     assert_same_state(resumed, plain)
 
 
-@pytest.mark.parametrize(
-    "name", [COMPILED[0], *(pytest.param(name, marks=pytest.mark.slow) for name in COMPILED[1:])]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", COMPILED)
 def test_a_step_traces_without_a_graph_break(name, tmp_path, monkeypatch, caplog):
     torch.compiler.reset()
     monkeypatch.setattr(torch, "compile", functools.partial(torch.compile, backend="aot_eager"))

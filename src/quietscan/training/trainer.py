@@ -94,7 +94,7 @@ class Trainer:
         self.model.card = card.model_copy(update={"notes": getattr(self.objective, "notes", [])})
         capture = self.schedule.capture and device.type == "cuda" and is_capturable(recipe.model)
         self.step = Step(recipe, self.model, self.objective, len(train), capture)
-        self.state, self.at = nn.ModuleDict(self.step.state), Position()
+        self.state, self.at = nn.ModuleDict(dict(self.step.state.items())), Position()
         if self.schedule.patience:
             self.state["best"] = copy.deepcopy(self.model.network)
 

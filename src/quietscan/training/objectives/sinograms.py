@@ -11,7 +11,7 @@ def sinogram_pair(batch: Batch, model: str) -> tuple[Projections, Tensor]:
     """The low-dose projections and the full dose's sinograms."""
     if batch.context.projections is None or batch.clean_sinograms is None:
         raise QuietscanError(
-            f"{model} trains on whole sinograms: list its run under ps3t.runs in params.yaml, "
-            "with a schedule that has neither patch nor augment"
+            f"{model} trains on whole sinograms: give its run a study that has `sinograms`, "
+            "and a schedule with neither patch nor augment, in params.yaml"
         )
     return batch.context.projections, batch.clean_sinograms
