@@ -3,6 +3,7 @@
 import gc
 import json
 import shutil
+import signal
 import tempfile
 import zipfile
 from pathlib import Path
@@ -19,6 +20,7 @@ from pydicom.pixels import apply_rescale
 from scipy.spatial.transform import Rotation
 
 from quietscan import read_ct
+from quietscan.cli import score
 from quietscan.cli.score import score_files
 from quietscan.cli.simulate import Simulation, simulate_files
 from quietscan.data.selection import own_patients
@@ -323,3 +325,14 @@ def test_a_cohort_takes_every_format_and_names_nothing(tmp_path, caplog):
     np.testing.assert_array_equal([own[0].full.hu for own in patients.values()], [HU] * 3)
     assert list(own_patients(tmp_path, 0.25, True)) == ["SECRET b"]
     assert "Left out file" in caplog.text and "SECRET" not in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_killed_command_leaves_no_unpacked_scans(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(score, "pair", lambda *_: signal.raise_signal(signal.SIGTERM))
+    export(path := tmp_path / "a.zip")
+    with pytest.raises(SystemExit):
+        score_files(path, path)
+    gc.collect()
+    assert list(tmp_path.iterdir()) == [path]

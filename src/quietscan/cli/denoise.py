@@ -16,7 +16,7 @@ from quietscan.errors import QuietscanError
 from quietscan.evaluation.networks import run_network
 from quietscan.files import digest
 from quietscan.io.inputs import Inputs, check_arrays, find_inputs
-from quietscan.io.outputs import plan
+from quietscan.io.outputs import plan, tidy_ending
 from quietscan.io.photo_files import Photo
 from quietscan.io.picture import Picture
 from quietscan.io.scan import Derivation, Slice
@@ -98,6 +98,7 @@ def _remark_on_pixels(inputs: Inputs, trained_mm: float | None, resample: bool) 
             log.warning(f"{counted(count, 'slice')}: {remark}")
 
 
+@tidy_ending()
 def denoise_files(source: Path, target: Path, settings: Denoising, overwrite: bool) -> str:
     model = _usable_model(settings)
     card, for_photos = model.card, model.card.units == "RGB"

@@ -17,6 +17,7 @@ from quietscan.data.stack import TISSUE_HU
 from quietscan.errors import QuietscanError
 from quietscan.evaluation import metrics
 from quietscan.io.inputs import Inputs, find_inputs
+from quietscan.io.outputs import tidy_ending
 from quietscan.io.photo_files import Photo
 from quietscan.io.scan import Scan
 from quietscan.io.series import AIR_HU
@@ -125,6 +126,7 @@ def _in_hu(references: Inputs) -> bool:
     return not all(isinstance(scan, Array) and scan.doubt for scan in references.scans.values())
 
 
+@tidy_ending()
 def score_files(reference: Path, test: Path, window: Window = None) -> dict[str, Any]:
     if window and not -math.inf < window[0] < window[1] < math.inf:
         raise QuietscanError("--window takes LOW and a greater HIGH in HU, as --window -160 240")

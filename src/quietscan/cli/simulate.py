@@ -14,7 +14,7 @@ import torch
 from quietscan.cli.converting import check_dose, check_sigma, convert
 from quietscan.errors import QuietscanError
 from quietscan.io.inputs import check_arrays, find_inputs
-from quietscan.io.outputs import plan
+from quietscan.io.outputs import plan, tidy_ending
 from quietscan.io.photo_files import Photo
 from quietscan.io.picture import Picture
 from quietscan.io.scan import Derivation, Scan, Slice
@@ -80,6 +80,7 @@ class Simulation:
         return levels
 
 
+@tidy_ending()
 def simulate_files(source: Path, target: Path, settings: Simulation, overwrite: bool) -> str:
     inputs = find_inputs(source, settings.pixel_mm)
     inputs.leave_out(settings.objection)

@@ -21,7 +21,7 @@ def texts(value: Any) -> list[str]:
 
 def numbers(value: Any) -> list[float]:
     """A lone comma is a decimal one. Several, or one beside a point, part the values."""
-    found = []
+    found: list[str] = []
     for text in texts(value):
         decimal = text.count(",") == 1 and "." not in text
         found += [text.replace(",", ".")] if decimal else re.split(r"[,/]", text)

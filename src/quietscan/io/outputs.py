@@ -19,6 +19,8 @@ from quietscan.io.archives import is_zip, pack
 from quietscan.io.images import is_image
 from quietscan.io.inputs import Inputs, named_format
 
+ENDINGS = signal.SIGTERM, signal.SIGHUP
+
 
 def plan(inputs: Inputs, target: Path, overwrite: bool, *protected: Path) -> dict[Path, Path]:
     """The output of each input. None is an input or one of `protected`, under any name."""
@@ -97,12 +99,18 @@ def _on_signals(handler: object, *numbers: int) -> Iterator[None]:
 
 
 @contextmanager
+def tidy_ending() -> Iterator[None]:
+    """A `kill` or a closed terminal ends the process as an exit does, so temporary files go."""
+    with _on_signals(lambda number, _: sys.exit(128 + number), *ENDINGS):
+        yield
+
+
+@contextmanager
 def staged(outputs: dict[Path, Path], overwrite: bool) -> Iterator[dict[Path, Path]]:
     """Paths to write in place of `outputs`. They move there together once all are written."""
-    endings = signal.SIGTERM, signal.SIGHUP
     stages: dict[int, Path] = {}  # a rename cannot leave its file system
     drafts: dict[Path, Path] = {}  # by the file that each becomes
-    with _on_signals(lambda number, _: sys.exit(128 + number), *endings):
+    with tidy_ending():
         try:
             for number, path in enumerate(dict.fromkeys(map(_on_disk, outputs.values()))):
                 folder = _nearest(path.parent)
@@ -114,7 +122,7 @@ def staged(outputs: dict[Path, Path], overwrite: bool) -> Iterator[dict[Path, Pa
             for draft in filter(Path.is_dir, drafts.values()):
                 pack(members := draft.rename(draft.with_name("members")), draft)
                 shutil.rmtree(members)
-            with _on_signals(signal.SIG_IGN, signal.SIGINT, *endings):
+            with _on_signals(signal.SIG_IGN, signal.SIGINT, *ENDINGS):
                 _move(drafts, overwrite)
         except OSError as error:
             where = os.path.commonpath(list(outputs.values()))

@@ -143,7 +143,7 @@ def _slab(voxels: Voxels, phase: int, start: int) -> np.ndarray:
     """Stored values, (slices, H, W)."""
     mapped, shape = _mapped(voxels), (*voxels.shape, voxels.phases)
     stored = np.ndarray(shape, voxels.dtype, mapped, voxels.offset, order="F")
-    part = stored[*voxels.region(start), phase]
+    part = stored[..., phase][voxels.region(start)]
     slab = np.empty(part.shape, voxels.dtype, order="F")
     for plane in range(part.shape[2]):
         slab[..., plane] = part[..., plane]
