@@ -2,11 +2,10 @@
 
 import json
 
-from quietscan.evaluation.pace import Pace
-
 from quietscan.data.opening import stacks_below
 from quietscan.evaluation.evaluator import evaluate
 from quietscan.evaluation.networks import denoiser, describe
+from quietscan.evaluation.pace import Pace
 from quietscan.files import digest, write_json
 from quietscan.models.weights import load_model
 from quietscan.ops.compute import computing
@@ -45,6 +44,7 @@ def main(name: str) -> None:
     facts = json.loads(layout.facts(name).read_bytes())
     facts["training"] = json.loads((layout.run(name) / RUN_FACTS).read_bytes())
     announce(layout, name, run.score, run.data, facts)
+    finished.delivered()
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def main(run: str) -> None:
     job, first = load_job(layout, f"train@{run}"), read_recipe(run, layout.scale)
     sets = {f"{s}/{first.data}": layout.pairs(s, first.data) for s in ("train", "val")}
     train, val = (open_stack(folder, first.sigma) for folder in sets.values())
-    data, seeds = digest(*sets.values()), job.params["seeds"]
+    data, seeds, each = digest(*sets.values()), job.params["seeds"], []
     trainings.note_start(layout, run, job)
     with computing(read_hardware(layout.scale)) as compute:
         inputs = {k: str(v) for k, v in job.params.items() if k != "seeds"} | job.code
@@ -33,7 +33,7 @@ def main(run: str) -> None:
             identity = inputs | recipe.identity()
             key = key_of(identity)
             checkpoint = Checkpoint(trainings.checkpoint_file(layout, run, repeat, key), identity)
-            finished = trainings.finished_seed(run, folder, key)
+            each.append(finished := trainings.finished_seed(run, folder, key))
             if finished.discard_if_forced(job):
                 checkpoint.path.unlink(missing_ok=True)
             with finished.making() as needed:
@@ -57,6 +57,8 @@ def main(run: str) -> None:
     write_json(
         layout.run(run) / trainings.RUN_FACTS, trainings.run_facts(layout, run, seeds) | about
     )
+    for finished in each:
+        finished.delivered()
 
 
 if __name__ == "__main__":

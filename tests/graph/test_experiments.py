@@ -49,7 +49,9 @@ def test_an_experiment_uses_the_users_scans_and_git_gets_nothing_of_them(tmp_pat
     [mine] = (rev for own in shown[1]["experiments"] for rev in own["revs"])
     numbers = mine["data"]["metrics"][HEADLINE]["data"]
     assert set(numbers) == {"psnr_real", "ssim_real"}, output  # phantoms would be synthetic
-    moved = json.loads(run(project, "dvc", "metrics", "diff", "--json", "HEAD", "mine").stdout)
+    moved = json.loads(
+        run(project, "dvc", "metrics", "diff", "--json", "HEAD", "mine").stdout.splitlines()[-1]
+    )
     assert moved[HEADLINE]["psnr_real"]["new"] == numbers["psnr_real"]
 
     history = run(project, "git", "log", "--all", "--patch", "--text").stdout

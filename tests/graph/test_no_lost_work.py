@@ -120,10 +120,10 @@ def test_a_single_stage_refuses_parameters_that_trace_has_not_seen(project):
 
 
 def test_a_run_that_blows_up_is_stopped_named_and_gets_no_score(project):
-    settings = {"model": "denomamba", "budget": "wild"}
+    settings = {"model": "denomamba", "budget": "ablation"}
     wild = {"steps": 200, "learning_rate": 0.3, "clip": None}
     set_params(
-        project, **{"runs.twin": RUN | settings, "scales.smoke.denomamba.budgets.wild": wild}
+        project, **{"runs.twin": RUN | settings, "scales.smoke.denomamba.budgets.ablation": wild}
     )
     done = run(project, "dvc", "repro", "--keep-going", "quick", check=False)
     assert done.returncode and "diverged" in done.stdout and "not finite" not in done.stdout

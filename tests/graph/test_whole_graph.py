@@ -121,7 +121,7 @@ def test_a_clone_pulls_results_and_then_trains_only_what_is_new(project, tmp_pat
     set_params(clone, repeats=2)
     output = run(clone, "dvc", "repro", "evaluate@redcnn-25").stdout
     assert "seed 0: this recipe is trained already" in output
-    moved = json.loads(run(clone, "dvc", "metrics", "diff", "--json").stdout)
+    moved = json.loads(run(clone, "dvc", "metrics", "diff", "--json").stdout.splitlines()[-1])
     assert list(moved) == ["data/smoke/scored/denomamba/test/main-25/redcnn-25.json"]
 
 

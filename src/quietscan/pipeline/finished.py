@@ -19,7 +19,6 @@ from quietscan.pipeline.jobs import Job
 from quietscan.pipeline.lock import Lock
 
 FOLDER = Path(".work", "finished")
-MADE_BY = "made-by.txt"
 
 
 def key_of(identity: Mapping[str, Any]) -> str:
@@ -56,10 +55,9 @@ class Finished:
     def discard_if_forced(self, job: Job) -> bool:
         """DVC runs a stage that is up to date only when the user asks for it, with --force."""
         with self._alone():
-            if not self.folder.exists() or (self.folder / MADE_BY).read_text() != self.stage:
+            if not (self.folder / self.stage).exists():
                 return False
-            lock = Lock()
-            if forced := lock.has_job(self.stage, job.content) and lock.has_inputs(self.stage):
+            if forced := Lock().is_up_to_date(self.stage, job.content, self.paths):
                 shutil.rmtree(self.folder)
             return forced
 
@@ -75,16 +73,20 @@ class Finished:
                 yield True
                 self._keep()
 
+    def delivered(self) -> None:
+        """Note that the whole stage has ended with these paths, and so can be forced to run again."""
+        (self.folder / self.stage).touch()
+
     def adopt(self) -> None:
         """Keep paths that were made elsewhere, such as those that `dvc pull` brought."""
         with self._alone():
             if not self.folder.exists() and all(path.exists() for path in self.paths):
                 self._keep()
+                self.delivered()
 
     def _keep(self) -> None:
         partial = self.folder.with_suffix(".partial")
         shutil.rmtree(partial, ignore_errors=True)
         for path in self.paths:
             _copy(path, partial / path.name)
-        (partial / MADE_BY).write_text(self.stage)
         partial.rename(self.folder)
