@@ -28,7 +28,7 @@ def write_scans(folder):
     ):
         affine = np.diag([row.pixel_mm, row.pixel_mm, 3, 1])
         volume = nibabel.Nifti1Image(hu.T[..., None].astype(np.int16), affine)
-        nibabel.save(volume, folder / f"Doe{number}.nii.gz")
+        nibabel.save(volume, folder / f"Zyxwv{number}.nii.gz")
 
 
 @pytest.mark.parametrize(("place", "how"), [("dropped", "--temp"), ("linked", "--queue")])
@@ -39,8 +39,8 @@ def test_an_experiment_uses_the_users_scans_and_git_gets_nothing_of_them(tmp_pat
     if place == "dropped":
         write_scans(project / "data/scans/main")
     else:
-        write_scans(tmp_path / "Doe family")
-        run(project, "quietscan", "use", "--scans", str(tmp_path / "Doe family"))
+        write_scans(tmp_path / "Zyxwv family")
+        run(project, "quietscan", "use", "--scans", str(tmp_path / "Zyxwv family"))
     output = run(project, *EXPERIMENT, how, "--name", "mine").stdout
     if how == "--queue":
         output = run(project, "dvc", "exp", "run", "--run-all").stdout
@@ -55,6 +55,6 @@ def test_an_experiment_uses_the_users_scans_and_git_gets_nothing_of_them(tmp_pat
     assert moved[HEADLINE]["psnr_real"]["new"] == numbers["psnr_real"]
 
     history = run(project, "git", "log", "--all", "--patch", "--text").stdout
-    assert "Doe" not in history and str(numbers["psnr_real"]) not in history
+    assert "Zyxwv" not in history and str(numbers["psnr_real"]) not in history
     changed = run(project, "git", "diff", "--name-only", "HEAD", mine["rev"]).stdout.split()
     assert sorted(changed) == ["dvc.lock", "params.yaml"]

@@ -157,9 +157,8 @@ def write_jobs(layout: Layout) -> None:
 def require_current(layout: Layout, stage: str) -> None:
     """Refuse to work under a job file that no longer says what would run."""
     traced, file = _sources_file(layout), job_file(layout, stage)
-    if (
-        not file.exists() or traced.read_text() == _sources()
-    ):  # without a file, no engine is at work
+    # Without the file, the script was started by hand.
+    if not file.exists() or traced.read_text() == _sources():
         return
     job = current_jobs(layout.scale).get(stage)
     if job and file.read_bytes() != job.content:

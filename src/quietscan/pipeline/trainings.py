@@ -38,12 +38,20 @@ def checkpoint_file(layout: Layout, run: str, repeat: int, key: str) -> Path:
     return home() / layout.checkpoint(run if home() == Path() else f"{run}@{key}", repeat)
 
 
-def run_facts(layout: Layout, run: str, seeds: list[int]) -> dict[str, Any]:
-    """The first seed's machine and commit, and under `seeds` what is each seed's own."""
-    each = [json.loads((layout.run(run, n) / SEED_FACTS).read_bytes()) for n in range(len(seeds))]
-    shared = {k: v for k, v in each[0].items() if k not in ("key", "weights", "seconds", "curve")}
-    own = [{k: v for k, v in facts.items() if shared.get(k, ...) != v} for facts in each]
-    return shared | {"seeds": dict(zip(map(str, seeds), own, strict=True))}
+def write_run_facts(layout: Layout, run: str, job: Job, about: dict[str, Any]) -> None:
+    """With the first seed's machine and commit, and under `seeds` what is each seed's own."""
+    each = {
+        str(seed): json.loads((layout.run(run, repeat) / SEED_FACTS).read_bytes())
+        for repeat, seed in enumerate(job.params["seeds"])
+    }
+    first = next(iter(each.values()))
+    shared = {k: v for k, v in first.items() if k not in ("key", "weights", "seconds", "curve")}
+    seeds = {
+        seed: {k: v for k, v in facts.items() if k not in shared or shared[k] != v}
+        for seed, facts in each.items()
+    }
+    facts = shared | about | {"job": job.params, "code": job.code, "seeds": seeds}
+    write_json(layout.run(run) / RUN_FACTS, facts)
 
 
 def _started_file(layout: Layout, run: str) -> Path:

@@ -100,6 +100,12 @@ class Checkpoint:
         log.warning("Changed since step %d of %s: %s", step, self.path.stem, changes)
         log.warning("That checkpoint is kept as %s, in case the change is undone", kept)
 
+    def discard(self) -> None:
+        """Delete this training's checkpoints, of any length, so that it starts from step 0."""
+        for stored in map(_read, [self.path, *self.kept.glob("*.safetensors")]):
+            if stored and not stored.changes(self.identity, but=LENGTH_KEYS):
+                stored.path.unlink()
+
     def restore(self, state: nn.Module, extend_to: int | None = None) -> Position:
         """Load this training's furthest checkpoint into `state`; without one, start at step 0.
 
