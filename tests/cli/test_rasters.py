@@ -76,8 +76,10 @@ def load(path):
 
 def meaning(path):
     with rasterio.Env(GTIFF_REPORT_COMPD_CS=True), rasterio.open(path) as file:
-        names = "driver dtypes crs transform colorinterp scales offsets units descriptions"
+        names = "driver dtypes crs transform colorinterp scales offsets descriptions"
         return {name: getattr(file, name) for name in names.split()} | {
+            # GDAL reports the unit of a GeoTIFF's vertical CRS for bands that have none.
+            "units": [None if unit == "metre" else unit for unit in file.units],
             "valid": file.read_masks().tobytes(),
             # A mask takes its place in a JPEG, whose rounding would move pixels on and off it.
             "no data": file.driver == "JPEG" or repr(file.nodatavals),
@@ -184,6 +186,12 @@ def test_other_formats_survive_with_their_side_files(run, suffix, world_file, da
     )
     rasterio.shutil.copy(folder / "plain.tif", source, driver, worldfile=world_file)
     assert_survives(run, source, lossy)
+
+
+def test_a_jpeg_s_own_mask_overrules_its_no_data_value(run):
+    save("plain.tif", values("uint8", 1), nodata=0)
+    rasterio.shutil.copy("plain.tif", "a.jpg")
+    assert_survives(run, Path("a.jpg"), lossy=True)
 
 
 def test_metadata_stays_but_not_the_old_pixels_statistics(run):

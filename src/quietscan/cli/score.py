@@ -86,9 +86,9 @@ def _photo_scores(ours: Member, theirs: Member) -> dict[str, float] | None:
     wanted, given = (whole if p.valid is None else p.valid.all(2) for p in (reference, test))
     if not wanted.any():
         return None
-    if lost := np.count_nonzero(wanted & ~given):
+    if lost := int(np.count_nonzero(wanted & ~given)):
         log.warning(f"{theirs} lacks {counted(lost, 'pixel')} of its reference; they are left out")
-    return _valid_scores(ours, images, wanted & given)
+    return _valid_scores(ours, images, np.asarray(wanted & given))
 
 
 def _valid_scores(

@@ -94,7 +94,8 @@ def described(path: Path, format: str, as_mask: bool) -> tuple[Validity, bool]:
     """
     with _opened(path, format) as source:
         validity = _validity(source)
-        if all(value is None for value in validity.no_data):
+        masked = as_mask and validity.mask is not None  # GDAL lets the mask overrule no-data
+        if masked or all(value is None for value in validity.no_data):
             validity = Validity(mask=validity.mask)
         elif as_mask:
             bands = tuple(range(source.count if source.count == 3 else 1))
@@ -119,7 +120,7 @@ def _colour_bands(roles: tuple[ColorInterp, ...]) -> tuple[int, ...]:
 def _stored(source: DatasetReader, format: str) -> Picture:
     if source.dtypes[0].startswith("complex"):
         raise QuietscanError("its values are complex: save their amplitude")
-    require_size(*source.shape, source.count * np.dtype(source.dtypes[0]).itemsize)
+    require_size(source.height, source.width, source.count * np.dtype(source.dtypes[0]).itemsize)
     roles, bits = source.colorinterp, source.tags(1, "IMAGE_STRUCTURE").get("NBITS")
     profile = source.tags(ns="COLOR_PROFILE").get("SOURCE_ICC_PROFILE")
     return Picture(
@@ -135,7 +136,7 @@ def _stored(source: DatasetReader, format: str) -> Picture:
 
 def _converted(picture: Picture, colour: np.ndarray, **changes: Any) -> Picture:
     """With other colours, among which the no-data value means nothing: a mask takes over."""
-    valid = picture.validity.of(picture.samples, picture.bands).all(2, keepdims=True)
+    valid = np.asarray(picture.validity.of(picture.samples, picture.bands).all(2, keepdims=True))
     rest = [band for band in range(picture.samples.shape[2]) if band not in picture.bands]
     return replace(
         picture,
