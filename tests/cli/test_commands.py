@@ -18,6 +18,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from quietscan import read_ct
 from quietscan.cli import denoise as denoising
 from quietscan.errors import QuietscanError
+from quietscan.physics.phantoms.patient import phantom
 from tests.io.test_dicom import image, write
 
 RNG = np.random.default_rng(0)
@@ -116,6 +117,17 @@ def test_ct_scores_agree_with_scikit_image(run, window):
         )
     found = [scores[name] for name in ("psnr", "ssim", "rmse")]
     np.testing.assert_allclose(found, np.mean(expected, 0), atol=1e-6)
+
+
+@pytest.mark.parametrize(("anatomy", "low", "high"), [("chest", -1350, 150), ("head", 0, 80)])
+def test_a_scan_is_also_scored_in_the_window_of_its_anatomy(run, anatomy, low, high):
+    clean = phantom(anatomy, 0, 2, 64).hu
+    np.save("a.npy", clean)
+    np.save("b.npy", clean + 5)
+    found = json.loads(run("score", "a.npy", "b.npy", "--json"))["anatomies"]
+    asked = json.loads(run("score", "a.npy", "b.npy", "--json", "--window", low, high))
+    assert [*found] == [anatomy] and found[anatomy].items() <= asked.items()
+    assert f"as {anatomy}, in {low} to {high} HU" in run("score", "a.npy", "b.npy")
 
 
 def test_photo_scores_agree_with_scikit_image(run):

@@ -94,11 +94,54 @@ def test_real_quarter_dose_is_told_from_full_dose(samples, tmp_path):
     assert [s.files[0].stem.rpartition("_")[2] for s in kept] == ["target"] * 4
 
 
-def test_one_scan_under_two_names_stops_the_split(scans, tmp_path):
+def test_too_few_people_behind_the_names_stop_the_split(scans, tmp_path):
     for n in range(4):
         scan(scans / f"Doe{n}" / "Doe thin.nii", 0)
-    with pytest.raises(QuietscanError, match="share an image"):
+    with pytest.raises(QuietscanError, match=r"share an image.* too few for 3 splits"):
         prepare(scans, tmp_path / "out")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_scan_under_two_names_is_one_patient_whatever_the_seed(scans, seed, caplog):
+    scan(scans / "Roe" / "copy.nii.gz", 0)
+    cohort = Cohort(shares=SHARES, limits={"train": 2, "val": 1, "test": 1})
+    assert len({r.patient for r, *_ in folder_slices(scans, cohort, seed, "main")}) == 4
+    assert "2 patients share an image or a scan with another, and count as 1" in caplog.text
+    assert "Doe" not in caplog.text and "Roe" not in caplog.text
+
+
+def save(path, hu, pixel_mm=3):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image = nibabel.Nifti1Image(hu.T.astype(np.int16), np.diag([-pixel_mm, -pixel_mm, 2, 1]))
+    nibabel.save(image, path)
+
+
+def test_a_series_without_a_body_part_gets_the_one_that_it_shows(tmp_path):
+    for anatomy in ("abdomen", "chest", "head"):
+        save(tmp_path / f"{anatomy}.nii", phantom(anatomy, 0, 3, 96).hu)
+
+    def found(**settings):
+        picks = folder_slices(tmp_path, Cohort(shares={"test": 1}, **settings), 0, "main")
+        return Counter(r.anatomy for r, *_ in picks)
+
+    assert found() == {"abdomen": 3, "chest": 3, "head": 3}
+    assert found(anatomy="head") == {"head": 9}
+
+
+def test_a_low_dose_is_never_a_reference_nor_paired_after_a_move(tmp_path):
+    full = phantom("chest", 0, 1, 128).hu
+    low = full + np.random.default_rng(0).normal(0, 200, full.shape)
+    save(tmp_path / "Doe" / "full.nii", full)
+
+    def picks(**settings):
+        return list(folder_slices(tmp_path, Cohort(shares={"test": 1}, **settings), 0, "main"))
+
+    save(tmp_path / "Doe" / "low.nii", low)
+    assert [*picks(low_dose=0.25)[0][2]] == [0.25]
+    save(tmp_path / "Doe" / "low.nii", np.roll(low, 2, axis=1))
+    assert len(picks()) == 1
+    with pytest.raises(QuietscanError, match="differ by more than noise"):
+        picks(low_dose=0.25)
 
 
 def test_stacks_keep_pixels_of_mixed_sizes(tmp_path):

@@ -13,6 +13,7 @@ from quietscan.data.photo_sets import PhotoScale, PhotoSet
 from quietscan.data.photo_stack import PhotoStack
 from quietscan.data.photos import folder_photos, gather, write_photos
 from quietscan.data.scenes import scene_of, tiles
+from quietscan.data.thumbnails import Album, signatures
 from quietscan.errors import QuietscanError
 from quietscan.files import digest
 
@@ -115,6 +116,30 @@ def test_a_test_image_or_scene_is_never_trained_on(caplog):
     trained = [row.patient for row in prepare("aid", "dota")["train/remote"].slices]
     assert len(trained) == 6 and not {f"dota-P{first:04}", f"dota-P{second:04}"} & set(trained)
     assert "left out 2 train images" in caplog.text
+
+
+@pytest.mark.parametrize("turn", [None, Image.Transpose.ROTATE_90, Image.Transpose.FLIP_LEFT_RIGHT])
+def test_a_resized_copy_of_a_test_image_is_never_trained_on(turn, caplog):
+    for n in range(12):
+        save(f"dota/P{n:04}.png", n)
+    copied = prepare("dota")["train/remote"].slices[0].patient
+    Path("aid").mkdir()
+    cat = Image.fromarray(chelsea())
+    cat.save("aid/cat.png")
+    small = (cat if turn is None else cat.transpose(turn)).resize((150, 110))
+    small.save(f"dota/{copied[-5:]}.png", "JPEG", quality=70)
+    trained = {row.patient for row in prepare("aid", "dota")["train/remote"].slices}
+    assert len(trained) == 7 and copied not in trained
+    assert "left out 1 train images" in caplog.text
+
+
+def test_different_photographs_are_not_taken_for_copies(samples):
+    album = Album()
+    for file in sorted((samples / "rgb" / "uc-merced").rglob("*.tif")):
+        picture = signatures(np.asarray(Image.open(file).convert("RGB")))
+        assert picture not in album
+        album.add(picture)
+    assert picture in album
 
 
 def test_stand_ins_serve_only_where_no_folder_does():

@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import ndimage
@@ -13,6 +13,7 @@ from skimage.metrics import structural_similarity
 
 from quietscan.cli.converting import counted
 from quietscan.cli.pairing import Member, check_shapes, pair
+from quietscan.data.anatomy import anatomy_of
 from quietscan.data.stack import TISSUE_HU
 from quietscan.errors import QuietscanError
 from quietscan.evaluation import metrics
@@ -112,6 +113,22 @@ def _means(rows: list[dict[str, float]]) -> dict[str, float]:
     return means | {"images": len(rows)}
 
 
+def _by_anatomy(pairs: list[tuple[Member, Member]]) -> dict[str, dict[str, Any]]:
+    """Each series in the benchmark's window for the anatomy that its reference shows."""
+    series, rows = defaultdict(list), defaultdict(list)
+    for ours, theirs in pairs:
+        series[ours.family].append((ours, theirs))
+    for own in series.values():
+        anatomy = _anatomy([ours for ours, _ in own])
+        window = metrics.BENCHMARK[anatomy]
+        rows[anatomy] += filter(None, (_slice_scores(*both, window, in_hu=True) for both in own))
+    return {a: _means(own) | {"window": metrics.BENCHMARK[a]} for a, own in rows.items() if own}
+
+
+def _anatomy(slices: list[Member]) -> str:
+    return anatomy_of(lambda n: cast(Scan, slices[n].source).read(slices[n].index).hu, len(slices))
+
+
 def _scorable(path: Path) -> Inputs:
     inputs = find_inputs(path)
     if inputs.scans:
@@ -155,6 +172,7 @@ def score_files(reference: Path, test: Path, window: Window = None) -> dict[str,
         "units": ("HU" if in_hu else "array units") if is_ct else "grey levels",
         "window": window,
         "convention": _ct_convention(window, in_hu) if is_ct else PHOTO_CONVENTION,
+        **({"anatomies": _by_anatomy(pairs)} if is_ct and in_hu and not window else {}),
         "files": {name: _means(rows) for name, rows in sorted(by_file.items())},
     }
 
@@ -166,4 +184,8 @@ def as_text(scores: dict[str, Any]) -> str:
     return (
         f"psnr {scores['psnr']:.2f} dB\nssim {scores['ssim']:.4f}\n"
         f"rmse {scores['rmse']:.2f} {scores['units']}\n{images}: {scores['convention']}"
+    ) + "".join(
+        f"\nas {anatomy}, in {own['window'][0]:g} to {own['window'][1]:g} HU: "
+        f"{own['psnr']:.2f} dB and SSIM {own['ssim']:.4f} over {counted(own['images'], 'slice')}"
+        for anatomy, own in scores.get("anatomies", {}).items()
     )

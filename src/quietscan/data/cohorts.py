@@ -1,7 +1,6 @@
 """A cohort's full-dose slices: from a folder of scans, or from phantoms and packaged scans."""
 
 import functools
-import hashlib
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,7 +9,10 @@ from typing import cast
 
 import numpy as np
 
+from quietscan.data.anatomy import anatomy_of
 from quietscan.data.cohort_settings import Cohort, Phantoms
+from quietscan.data.copies import same_people
+from quietscan.data.leaks import without_leaks
 from quietscan.data.pairs import low_dose_folder
 from quietscan.data.real_pairs import Scan
 from quietscan.data.selection import own_patients
@@ -27,7 +29,7 @@ from quietscan.physics.phantoms.patient import phantom
 from quietscan.physics.scanner import Scanner
 from quietscan.seeds import derive_seed
 
-__all__ = ["Cohort", "folder_slices", "stand_in_slices", "without_leaks", "write_cohort"]
+__all__ = ["Cohort", "folder_slices", "stand_in_slices", "write_cohort"]
 log = logging.getLogger(__name__)
 # Protocols differ: a phantom's full-dose noise is between these multiples of the scanner's.
 NOISE_LEVELS = (0.75, 2.0)
@@ -107,7 +109,7 @@ def _picks(
     limit: int | None,
     split: Split,
     source: str,
-    anatomy: str,
+    anatomy: Anatomy | None,
 ) -> Picks:
     chosen = _chosen(list(patients.values()), limit)
     if limit and (count := sum(len(picks) for own in chosen for picks in own)) < limit:
@@ -116,12 +118,13 @@ def _picks(
         start = 0
         for scan, picks in zip(scans, own, strict=True):
             series = scan.full
+            part = series.anatomy or anatomy or (picks and anatomy_of(series.read, len(series)))
             for index in picks:
                 row = Slice(
                     split=split,
                     origin="real",
                     source=source,
-                    anatomy=cast(Anatomy, series.anatomy or anatomy),
+                    anatomy=cast(Anatomy, part),
                     patient=patient,
                     slice=start + index,
                     height=series.shape[1],
@@ -141,6 +144,20 @@ def stand_in_slices(cohort: Cohort, scanner: Scanner, seed: int, packaged: Path)
         yield from ((*made, {}) for made in phantom_slices(cohort.phantoms, scanner, seed))
 
 
+def _by_person(scans: Mapping[str, list[Scan]], splits: int) -> dict[str, list[Scan]]:
+    """Patients who share a scan become one, so that it cannot lie on two sides of the split."""
+    people = same_people({patient: [scan.full for scan in own] for patient, own in scans.items()})
+    if joined := [group for group in people if len(group) > 1]:
+        cause = f"{sum(map(len, joined))} patients share an image or a scan with another"
+        if len(people) < splits:
+            raise QuietscanError(
+                f"{cause}, so the scans are of {len(people)} people, too few for {splits} splits; "
+                "add scans of other people"
+            )
+        log.warning("%s, and count as %d", cause, len(joined))
+    return {group[0]: [scan for patient in group for scan in scans[patient]] for group in people}
+
+
 def folder_slices(
     folder: Path, cohort: Cohort, seed: int, name: str, source: Source | None = None
 ) -> Picks:
@@ -155,28 +172,12 @@ def folder_slices(
         scans = own_patients(folder, cohort.low_dose, cohort.skip_unpaired)
     if source:
         log.warning("Read %s as %s. Patients: %d", folder, title, len(scans))
-    if unknown := sum(not scan.full.anatomy for own in scans.values() for scan in own):
-        log.warning("%d series name no body part, and count as %s", unknown, cohort.anatomy)
+    scans = _by_person(scans, sum(map(bool, cohort.shares.values())))
     sides = split_patients(scans, cohort.shares, seed)
     names = {p: f"{name}-{n:03}" if title == OWN_SCANS else p for n, p in enumerate(sides, 1)}
     for split in (split for split in SPLITS if split in sides.values()):
         patients = {names[p]: scans[p] for p, side in sides.items() if side == split}
         yield from _picks(patients, cohort.limits.get(split), split, title, cohort.anatomy)
-
-
-def without_leaks(slices: Iterable[tuple[Slice, np.ndarray]]) -> Slices:
-    """Pass slices on, but stop at a patient or an image that is on two sides of the split."""
-    seen: dict[str, Slice] = {}
-    for row, image in slices:
-        content = [hashlib.sha256(image.tobytes()).hexdigest()] if np.ptp(image) else []
-        for key in (row.patient, *content):
-            first = seen.setdefault(key, row)
-            if first.split != row.split:
-                raise QuietscanError(
-                    f"{first.patient} ({first.split}) and {row.patient} ({row.split}) are the same "
-                    "patient or share an image; remove the scan that is stored twice"
-                )
-        yield row, image
 
 
 def write_cohort(folder: Path, picks: Iterable[Pick]) -> None:

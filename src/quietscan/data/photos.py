@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -29,6 +29,7 @@ from quietscan.data.scenes import centre, scene_of, tiled_scene, tiles
 from quietscan.data.sources.catalogue import OWN_SCANS
 from quietscan.data.splits import split_patients
 from quietscan.data.stack import Item, Split
+from quietscan.data.thumbnails import Album, signatures
 from quietscan.errors import QuietscanError
 from quietscan.io.images import find_images, read_image
 from quietscan.progress import progress
@@ -156,15 +157,21 @@ class Sieve:
 
     def __init__(self) -> None:
         self.sides: dict[str | bytes, Split] = {}
+        self.albums: dict[Split, Album] = defaultdict(Album)
         self.numbers: Counter[str] = Counter()
         self.left_out: Counter[str] = Counter()
 
     def _elsewhere(self, key: str | np.ndarray, split: Split) -> bool:
-        name = key if isinstance(key, str) else _hashed(key)
-        return self.sides.setdefault(name, split) != split
+        if isinstance(key, str):
+            return self.sides.setdefault(key, split) != split
+        picture = signatures(key)
+        if any(picture in album for side, album in self.albums.items() if side != split):
+            return True
+        self.albums[split].add(picture)
+        return self.sides.setdefault(_hashed(key), split) != split
 
     def _parts(self, photo: Photo) -> Iterator[tuple[str, np.ndarray]]:
-        shared = f"{photo.split} images whose scene or pixels are on another side of the split"
+        shared = f"{photo.split} images whose scene or picture is on another side of the split"
         if photo.known_as and self._elsewhere(photo.known_as, photo.split):
             self.left_out[shared] += 1
             return

@@ -11,8 +11,8 @@ import torch
 from pydantic import Field
 
 from quietscan.arguments import Settings
-from quietscan.data.cohorts import without_leaks
 from quietscan.data.layout import Layout
+from quietscan.data.leaks import refuse_shared_scans, without_leaks
 from quietscan.data.pairs import Dose, Size
 from quietscan.data.sinogram_stack import write_sinograms
 from quietscan.data.stack import Anatomy, Slice, Split, Stack, like_batches
@@ -72,8 +72,10 @@ def relabelled(
 
 def check_cohorts(cohorts: Iterable[Stack]) -> None:
     """One network learns from all anatomies, so a scan given for two must not cross the split."""
+    cohorts = list(cohorts)
     slices = ((row, c.image("full", i)) for c in cohorts for i, row in enumerate(c.slices))
     deque(without_leaks(slices), maxlen=0)
+    refuse_shared_scans(cohorts)
 
 
 def projected(

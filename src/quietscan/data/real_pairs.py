@@ -5,13 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
+from quietscan.data.splits import spread
+from quietscan.data.stack import TISSUE_HU
 from quietscan.errors import QuietscanError
 from quietscan.io.series import Series, shifted
 
 log = logging.getLogger(__name__)
 Loaders = dict[int, Callable[[], np.ndarray]]
 TOLERANCE = 0.25  # of the distance between slices
+# Once smoothed, noise stays far below MOVED_HU, and skin or lung that moved by 2 pixels does not.
+SMOOTHING_PIXELS, MOVED_HU, MOVED_SHARE = 2, 250, 0.01
+SLICES_CHECKED = 5
 
 
 @dataclass(frozen=True)
@@ -70,3 +76,26 @@ def paired(
     for fault in faults:
         log.warning("%s: %s; those are left out", who, fault)
     return scans
+
+
+def _moved(scan: Scan) -> bool:
+    for number in spread(min(SLICES_CHECKED, len(scan.usable)), len(scan.usable)):
+        full = scan.full.read(index := scan.usable[number])
+        for partners in scan.low.values():
+            change = gaussian_filter(partners[index]() - full, SMOOTHING_PIXELS)
+            if (np.abs(change) > MOVED_HU).sum() > MOVED_SHARE * (full > TISSUE_HU).sum() > 0:
+                return True
+    return False
+
+
+def unmoved(scans: Sequence[Scan], who: str, skip: bool) -> list[Scan]:
+    """A patient who moved between the doses stops the run; with `skip` that scan is left out."""
+    kept = [scan for scan in scans if not _moved(scan)]
+    if len(kept) < len(scans):
+        fault = f"{who}: the two doses differ by more than noise, as when a patient moves"
+        if not skip:
+            raise QuietscanError(
+                f"{fault}. Register them, or set `skip_unpaired: true` in the cohort's settings"
+            )
+        log.warning("%s; that scan is left out", fault)
+    return kept

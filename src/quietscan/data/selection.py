@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from skimage.measure import block_reduce
 
-from quietscan.data.real_pairs import Scan, paired
+from quietscan.data.real_pairs import Scan, paired, unmoved
 from quietscan.errors import QuietscanError
 from quietscan.io.ct import read_ct
 from quietscan.io.series import Series
@@ -74,12 +74,13 @@ def _is_low(series: Series, folder: Path) -> bool:
 def own_patients(folder: Path, low_dose: float | None, skip: bool) -> dict[str, list[Scan]]:
     """A user's scans by patient. With `low_dose`, what is in `<patient>/low` was scanned at it."""
     found = read_ct(folder, private=True)
-    if low_dose is None:
-        if any(LOW.fullmatch(part) for s in found for part in s.files[0].relative_to(folder).parts):
-            log.warning("To use the scans in `low` folders as pairs, set the cohort's low_dose")
-        return {patient: [*map(Scan.of, own)] for patient, own in references(found).items()}
     marked = {series: _is_low(series, folder) for series in found}
-    fulls, lows = (references(s for s in found if marked[s] == low) for low in (False, True))
+    fulls = references(series for series in found if not marked[series])
+    if low_dose is None:
+        if count := sum(marked.values()):
+            log.warning("Left out %d series named `low`: as pairs, they need low_dose set", count)
+        return {patient: [*map(Scan.of, own)] for patient, own in fulls.items()}
+    lows = references(series for series in found if marked[series])
     if not lows:
         raise QuietscanError(
             f"low_dose is set, but {folder} has no scans in <patient>/low: lay it out as "
@@ -91,5 +92,5 @@ def own_patients(folder: Path, low_dose: float | None, skip: bool) -> dict[str, 
         full, low = fulls.get(patient, []), lows.get(patient, [])
         number = tops.index((full + low)[0].files[0].relative_to(folder).parts[0]) + 1
         who = f"patient folder {number} of {len(tops)} in {folder}"
-        scans[patient] = paired(full, {low_dose: low}, who, skip)
+        scans[patient] = unmoved(paired(full, {low_dose: low}, who, skip), who, skip)
     return {patient: own for patient, own in scans.items() if any(scan.usable for scan in own)}

@@ -249,4 +249,5 @@ def _series(frames: list[Frame], patient: str) -> Series:
         positions=tuple(frame.position for frame in frames),
         corners=tuple(frame.corner for frame in frames),
         description=first.description,
+        study=first.study,
     )

@@ -49,6 +49,7 @@ class Series:
     positions: tuple[float, ...] = field(kw_only=True)  # mm along the slices' normal
     corners: tuple[Corner, ...] = field(kw_only=True)
     description: str = field(default="", kw_only=True)  # header text: keep it out of reports
+    study: str = field(default="", kw_only=True)  # its StudyInstanceUID, which is as private
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -142,6 +142,33 @@ def test_a_half_filled_or_empty_folder_is_fetched_again(site):
     assert [path for path, _ in site.asked] == [series_path(L004[n]) for n in (0, 1, 1)]
 
 
+def test_files_that_differ_from_their_recorded_hash_are_repaired_or_refused(site):
+    source, path = served(site, "urban100", checksums={})
+    (part,) = parts("urban100", source)
+    first, second = (
+        {f"Urban100_HR/{n}.png": photo(f"{n}.png", side) for n in range(100)} for side in (8, 9)
+    )
+    site.files[path] = packed(path, first)
+    fetch("urban100", source)
+    (part.folder / ".DS_Store").write_text("left by a file manager")
+    fetch("urban100", source)
+    assert len(site.asked) == 1
+    file = part.folder / "Urban100_HR" / "0.png"
+    file.write_bytes(file.read_bytes()[::-1])
+    fetch("urban100", source)
+    assert files_of(part.folder) == first
+
+    file.unlink()
+    site.files[path] = packed(path, second)
+    for _ in range(2):
+        with pytest.raises(QuietscanError, match="differs from what was downloaded before"):
+            fetch("urban100", source)
+    assert pending("urban100", source) and not file.exists()
+    part.receipt.unlink()
+    fetch("urban100", source)
+    assert files_of(part.folder) == second
+
+
 def test_a_short_or_foreign_series_does_not_count(site):
     source, path = served(site, "ldct-abdomen")
     for content, words in (

@@ -12,7 +12,7 @@ from quietscan.data.own import ARCHIVES
 from quietscan.data.sources import box, tcia
 from quietscan.data.sources.catalogue import CATALOGUE
 from quietscan.data.sources.folders import unpacked
-from quietscan.data.sources.parts import Part, contents, is_whole, parts, pending
+from quietscan.data.sources.parts import Part, contents, is_whole, parts, pending, visible_files
 from quietscan.data.sources.settings import Source
 from quietscan.data.sources.transfer import Fault, Refusal, checksum_of, download, retried
 from quietscan.errors import QuietscanError
@@ -72,13 +72,35 @@ def _open(part: Part, file: Path, folder: Path) -> None:
 
 
 def _finish(fresh: Path, folder: Path, receipt: Path, facts: dict[str, Any]) -> None:
-    receipt.unlink(missing_ok=True)
     shutil.rmtree(folder, ignore_errors=True)
     for parent in (folder.parent, receipt.parent):
         parent.mkdir(parents=True, exist_ok=True)
     # Neither counts without the other, and in this order a kill between them loses no download.
     write_atomically(receipt, json.dumps(facts | contents(fresh)).encode())
     fresh.replace(folder)
+
+
+def _refuse_change(part: Part, facts: dict[str, Any]) -> None:
+    """Where no checksum is published, the first download's hash takes its place."""
+    if part.checksum or not part.receipt.exists():
+        return
+    before = json.loads(part.receipt.read_bytes())
+    same_request = all(before[key] == facts[key] for key in ("from", "checked"))
+    if same_request and before["unpacked"] != facts["unpacked"]:
+        shutil.rmtree(part.scratch)  # or the next run would not ask the server again
+        raise QuietscanError(
+            f"{part.label} differs from what was downloaded before: its files have "
+            f"{facts['unpacked']}, not {before['unpacked']}. Set sources.{part.set}.mirror to a "
+            f"true copy, or delete {part.receipt} to accept the new files"
+        )
+
+
+def _altered(part: Part) -> bool:
+    return json.loads(part.receipt.read_bytes())["unpacked"] != _hash_of(part.folder)
+
+
+def _hash_of(folder: Path) -> str:
+    return f"sha256:{digest(*visible_files(folder))}"
 
 
 def fetch_part(part: Part, source: Source) -> None:
@@ -108,19 +130,17 @@ def fetch_part(part: Part, source: Source) -> None:
     )
     checksum = retried(part.label, attempt, source, advice)
     facts = {"from": part.remote, "download": checksum, "checked": part.checksum}
-    facts["unpacked"] = f"sha256:{digest(fresh)}"
-    if (
-        part.receipt.exists()
-        and json.loads(part.receipt.read_bytes())["unpacked"] != facts["unpacked"]
-    ):
-        log.warning("%s differs from what was downloaded before", part.label)
+    facts["unpacked"] = _hash_of(fresh)
+    _refuse_change(part, facts)
     _finish(fresh, part.folder, part.receipt, facts)
     shutil.rmtree(part.scratch)
 
 
 def fetch(name: str, source: Source) -> None:
-    """Download and unpack what is missing of a set."""
-    if missing := pending(name, source):
+    """Download and unpack what is missing of a set, or no longer has its recorded hash."""
+    missing = pending(name, source)
+    missing += [part for part in parts(name, source) if part not in missing and _altered(part)]
+    if missing:
         entry = CATALOGUE[name]
         log.warning("Downloading %s (terms: %s)", entry.title, entry.terms)
     for part in progress(missing, CATALOGUE[name].title, len(missing)):

@@ -43,9 +43,13 @@ class Part:
         return DOWNLOADS / "partial" / self.set / self.name
 
 
-def contents(folder: Path) -> dict[str, int]:
+def visible_files(folder: Path) -> list[Path]:
     """Hidden files are passed over, since file managers leave them everywhere."""
-    sizes = [file.stat().st_size for file in folder.rglob("[!.]*") if file.is_file()]
+    return sorted(file for file in folder.rglob("[!.]*") if file.is_file())
+
+
+def contents(folder: Path) -> dict[str, int]:
+    sizes = [file.stat().st_size for file in visible_files(folder)]
     return {"files": len(sizes), "bytes": sum(sizes)}
 
 

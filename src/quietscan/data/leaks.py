@@ -1,0 +1,68 @@
+"""The last checks that nothing is on two sides of a split, made on the slices that were chosen."""
+
+import functools
+import hashlib
+import operator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import combinations, groupby
+
+import numpy as np
+
+from quietscan.data.copies import MOST_SAMPLES, STEP_MM, same_people
+from quietscan.data.stack import Slice, Stack, like_batches
+from quietscan.errors import QuietscanError
+from quietscan.io.series import Series
+
+
+def without_leaks(slices: Iterable[tuple[Slice, np.ndarray]]) -> Iterator[tuple[Slice, np.ndarray]]:
+    """Pass slices on, but stop at a patient or an image that is on two sides of the split."""
+    seen: dict[str, Slice] = {}
+    for row, image in slices:
+        content = [hashlib.sha256(image.tobytes()).hexdigest()] if np.ptp(image) else []
+        for key in (row.patient, *content):
+            first = seen.setdefault(key, row)
+            if first.split != row.split:
+                raise QuietscanError(
+                    f"{first.patient} ({first.split}) and {row.patient} ({row.split}) are the same "
+                    "patient or share an image; remove the scan that is stored twice"
+                )
+        yield row, image
+
+
+def _stored_series(cohort: Stack) -> Iterator[tuple[Slice, Series]]:
+    """The real slices of a prepared cohort, as a series for each patient and size."""
+    real = ((row, index) for index, row in enumerate(cohort.slices) if row.origin == "real")
+    for _, own in groupby(real, lambda pair: pair[0].patient):
+        for alike in like_batches(own, MOST_SAMPLES):
+            row, count = alike[0][0], len(alike)
+            series = Series(
+                row.patient,
+                pixel_mm=(row.pixel_mm, row.pixel_mm),
+                thickness_mm=None,
+                plane="axial",
+                anatomy=row.anatomy,
+                files=(),
+                shape=(count, row.height, row.width),
+                loaders=[functools.partial(cohort.image, "full", index) for _, index in alike],
+                positions=tuple(STEP_MM * n for n in range(count)),  # so that each is compared
+                corners=((),) * count,
+            )
+            yield row, series
+
+
+def refuse_shared_scans(cohorts: Iterable[Stack]) -> None:
+    """Stop at a scan that is on one side of the split in one cohort, and on another in the next."""
+    patients: dict[str, list[Series]] = defaultdict(list)
+    places = {}
+    for cohort in cohorts:
+        for row, series in _stored_series(cohort):
+            name = f"{row.patient} ({cohort.folder.name}, {row.split})"
+            patients[name].append(series)
+            places[name] = cohort.folder, row.split
+    for group in same_people(patients):
+        for ours, theirs in combinations(group, 2):
+            if all(map(operator.ne, places[ours], places[theirs])):
+                raise QuietscanError(
+                    f"{ours} and {theirs} share an image or a scan; give it for one cohort only"
+                )
