@@ -115,7 +115,8 @@ def _means(rows: list[dict[str, float]]) -> dict[str, float]:
 
 def _by_anatomy(pairs: list[tuple[Member, Member]]) -> dict[str, dict[str, Any]]:
     """Each series in the benchmark's window for the anatomy that its reference shows."""
-    series, rows = defaultdict(list), defaultdict(list)
+    series = defaultdict(list)
+    rows: dict[str, list[dict[str, float]]] = defaultdict(list)
     for ours, theirs in pairs:
         series[ours.family].append((ours, theirs))
     for own in series.values():
