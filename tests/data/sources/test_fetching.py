@@ -11,7 +11,7 @@ from quietscan.data.layout import Layout
 from quietscan.data.sources import transfer
 from quietscan.data.sources.catalogue import CATALOGUE, PHOTOS
 from quietscan.data.sources.fetching import fetch
-from quietscan.data.sources.parts import DOWNLOADS, parts, pending
+from quietscan.data.sources.parts import DOWNLOADS, PINS, parts, pending
 from quietscan.data.sources.settings import Source
 from quietscan.errors import QuietscanError
 from quietscan.pipeline.data_sets import locate
@@ -55,6 +55,14 @@ def test_a_passing_fault_is_repaired(site, name, fault):
     fetch(name, source)
     assert not pending(name, source) and not site.faults[path]
     assert not [file for file in (DOWNLOADS / "partial").rglob("*") if file.is_file()]
+
+
+def test_a_series_that_is_pinned_anew_is_fetched_anew(site, monkeypatch, tmp_path):
+    source, _ = served(site, "ldct-abdomen")
+    fetch("ldct-abdomen", source)
+    (tmp_path / "pins.csv").write_text(PINS.read_text().replace(L004[0].remote, "1.2.3"))
+    monkeypatch.setattr("quietscan.data.sources.parts.PINS", tmp_path / "pins.csv")
+    assert [part.remote for part in pending("ldct-abdomen", source)] == ["1.2.3"]
 
 
 @pytest.mark.parametrize("fault", [*FAULTS, 404])
@@ -209,7 +217,7 @@ def test_a_copy_that_is_here_takes_the_downloads_place(site, project, tmp_path, 
         own.write_bytes(packed(own.name, files)) if as_archive else lay_out(own, files)
         run_stage("fetch", "photos")
         assert files_of(locate(PAPER, "cbsd68")) == {"a.png": clean}
-        receipts.append(Path("data/paper/fetched/ossmdnet/receipts.json").read_text())
+        receipts.append(Path("data/paper/fetched/photos/receipts.json").read_text())
     assert receipts[0] != receipts[1] and "Doe" not in receipts[0] and not site.asked
 
 

@@ -104,7 +104,8 @@ def _is_finished(part: Part) -> bool:
         return False
     receipt = json.loads(part.receipt.read_bytes())
     checksums = None, receipt["download"], receipt["checked"]
-    return part.checksum in checksums and part.files in (None, receipt["files"])
+    same = part.checksum in checksums and part.files in (None, receipt["files"])
+    return same and part.remote == receipt["from"]
 
 
 def pending(name: str, source: Source) -> list[Part]:
