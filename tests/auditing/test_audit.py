@@ -1,16 +1,21 @@
 """The audit, on a copy of the committed results without weights or images, as in a fresh clone."""
 
+import json
 import re
 import shutil
 import subprocess
+from itertools import chain
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 from quietscan.cli.main import app
 from quietscan.data.layout import Layout
 from quietscan.pipeline.audit.audit import audit
+from quietscan.pipeline.audit.rendered import locked, page_outputs, study_outputs
+from quietscan.pipeline.studies import open_studies
 from tests.workspace import ROOT
 
 LAYOUT, REPORTS = Layout("demo"), "reports/demo"
@@ -51,7 +56,7 @@ def test_one_edited_digit_in_anything_rendered_is_named():
     for name, line in lines.items():
         assert any(fault.startswith(f"{REPORTS}/{name}:{line}: has") for fault in faults)
     named = {fault.split(":")[0].removeprefix(f"{REPORTS}/") for fault in faults}
-    assert named == {*names, "index.html", "ps3t/figure4.png", "provenance/ps3t"}
+    assert named == {*names, "index.html", "provenance/ps3t", "denomamba", "ps3t", "ossmdnet"}
 
 
 def test_one_edited_digit_in_a_metric_file_or_a_record_is_named():
@@ -82,3 +87,40 @@ def test_a_patient_moved_or_copied_across_a_split_is_named(copied):
     assert f"{train}: is not the file" in faults
     said = "is in train, and also in test" if copied else "is not in the manifest of test/head"
     assert f": {patient} {said}" in faults
+
+
+def test_with_one_study_a_deleted_figure_page_or_curve_is_named():
+    gone = ["ossmdnet/figure4.pdf", "index.html", "curves/ossmdnet.csv"]
+    for name in gone:
+        Path(REPORTS, name).unlink()
+    assert {f"{REPORTS}/{name}: is missing" for name in gone} <= set(audit(LAYOUT, "ossmdnet"))
+
+
+@pytest.mark.parametrize("lost", ["report", "render@ossmdnet", "the file", "its end"])
+def test_a_partial_lock_fails(lost):
+    lock, yaml = Path("dvc.lock"), YAML(typ="safe")
+    if lost == "the file":
+        lock.unlink()
+    elif lost == "its end":
+        lock.write_text(lock.read_text()[:40] + "\n[")
+    else:
+        content = yaml.load(lock)
+        del content["stages"][lost]
+        lock.write_text(json.dumps(content))
+    [fault] = audit(LAYOUT, "ossmdnet")
+    assert fault.startswith("dvc.lock: ") and "dvc pull" not in fault
+
+
+def test_a_study_that_was_run_alone_needs_no_page():
+    content = YAML(typ="safe").load(Path("dvc.lock"))
+    for out in content["stages"].pop("report")["outs"]:
+        (shutil.rmtree if Path(out["path"]).is_dir() else Path.unlink)(Path(out["path"]))
+    Path("dvc.lock").write_text(json.dumps(content))
+    assert f"{REPORTS}/index.html: is missing" in audit(LAYOUT, "ossmdnet")
+    shutil.rmtree(Path(REPORTS, "ps3t"))
+    assert audit(LAYOUT, "ossmdnet") == []
+
+
+def test_the_audit_expects_all_that_the_graph_writes_among_the_results():
+    written = {path for path in locked() if path.is_relative_to(REPORTS)}
+    assert written == {*page_outputs(LAYOUT), *chain(*map(study_outputs, open_studies(LAYOUT)))}

@@ -121,10 +121,17 @@ def test_every_metric_moves_by_the_same_decibels(error, decibels):
     assert in_decibels("ssim", 1 - 100 * error**2, 1 - 100 * worse**2) == pytest.approx(decibels)
 
 
+def write_params(width=8, **more):
+    section = {"models": {"a": {"width": width}}}
+    document = {"scale": "demo", "seed": 0, "results": "reports", "studies": ["ps3t"]}
+    document["runs"] = {run: {"study": "ps3t", "model": run} for run in "ab"}
+    scales = {"base": {"threads": more.pop("threads", 2), "ps3t": section}, "paper": width}
+    document["scales"] = scales | {"demo": {"extends": "base"}}
+    Path("params.yaml").write_text(json.dumps(document | more))
+
+
 def store(width, **runs):
-    Path("params.yaml").write_text(
-        f"scale: demo\nresults: reports\nscales: {{demo: {{width: {width}}}, paper: {width}}}"
-    )
+    write_params(width)
     for run, lines in runs.items():
         write_csv(Path(f"reports/demo/metrics/ps3t/{run}.csv"), list(lines[0]), lines)
         write_json(Path(f"reports/demo/metrics/ps3t/{run}.json"), {"steps": 9, "trained_on": "all"})
@@ -144,23 +151,87 @@ def commit():
     subprocess.run(["git", *identity, "commit", "-qm", "a"], check=True)
 
 
-def test_the_command_compares_commits_and_the_working_tree(tmp_path, monkeypatch):
+def call(*words):
+    return CliRunner().invoke(app, words, catch_exceptions=False)
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     subprocess.run(["git", "init", "-q"], check=True)
+
+
+def test_with_nothing_to_compare_reproduced_succeeds(repository):
+    def said():
+        done = call("reproduced")
+        return done.exit_code, done.stdout.partition(":")[0]
+
+    write_params()
+    assert said() == (0, "Nothing to compare with")  # no commit
+    commit()
+    store(8, a=records(0))
+    assert said() == (0, "Nothing to compare with")  # a new project
+    commit()
+    assert said() == (0, "Nothing was reproduced")
+    for change in ({"results": "private"}, {"scale": "paper"}):
+        write_params(**change)
+        assert said() == (0, "Nothing to compare with")
+
+
+@pytest.mark.parametrize(
+    ("moved", "change", "status", "said"),
+    [
+        ("a", {}, 1, "NOT REPRODUCED"),
+        ("a", {"threads": 8}, 1, "NOT REPRODUCED"),
+        ("a", {"papers_data": ["aapm"]}, 1, "NOT REPRODUCED"),
+        ("a", {"width": 16}, 0, "Reproduced exactly: 1 of the 1"),
+        ("b", {"width": 16}, 1, "NOT REPRODUCED"),
+        ("b", {"seed": 1}, 0, "Not compared: 2 of the 2"),
+    ],
+)
+def test_a_changed_parameter_excuses_only_the_runs_it_bears_on(
+    repository, moved, change, status, said
+):
+    store(8, a=records(0), b=records(0))
+    commit()
+    store(8, **{run: records(2 * (run == moved)) for run in "ab"})
+    write_params(**change)
+    done = call("reproduced")
+    assert done.exit_code == status and said in done.stdout
+
+
+def test_parameters_that_only_moved_since_an_earlier_release_excuse_nothing(repository):
+    store(8, a=records(0))
+    old = {
+        "scale": "demo",
+        "seed": 0,
+        "results": "reports",
+        "ps3t": {"runs": {"a": {"model": "a"}}},
+    }
+    Path("params.yaml").write_text(
+        json.dumps(old | {"scales": {"demo": {"training": {"steps": 9}}}})
+    )
+    commit()
+    store(8, a=records(2))
+    assert "NOT REPRODUCED" in call("reproduced").stdout
+    write_params(seed=1)
+    changes = json.loads(call("diff", "HEAD", "--json").stdout)["parameters"]
+    assert changes == [{"key": "seed", "before": 0, "after": 1}]
+    assert call("reproduced").exit_code == 0
+
+
+def test_the_command_compares_commits_and_the_working_tree(repository):
     store(8, a=records(0), b=records(1))
     commit()
 
-    def call(*words):
-        return CliRunner().invoke(app, words, catch_exceptions=False)
-
     assert call("diff", "HEAD", "--exact").exit_code == 0
     untouched = call("reproduced")
-    assert untouched.exit_code == 1 and "none of the 2 committed runs" in untouched.stdout
+    assert untouched.exit_code == 0 and "none of the 2 committed runs" in untouched.stdout
     store(8, a=records(0))
     assert "Reproduced exactly: 1 of the 2 committed runs" in call("reproduced").stdout
     store(16, a=records(2), b=records(1))
     said = call("reproduced")
-    assert said.exit_code == 1 and "scales.demo.width: 8 → 16" in said.stdout
+    assert said.exit_code == 0 and "scales.demo.ps3t.models.a.width: 8 → 16" in said.stdout
     uncommitted = call("diff", "HEAD", "--json")
     commit()
     committed = call("diff", "HEAD~", "HEAD", "--json")
@@ -170,7 +241,9 @@ def test_the_command_compares_commits_and_the_working_tree(tmp_path, monkeypatch
         ("ps3t/a", 33.5, 35.5)
     ]
     assert [(f["ahead"], f["behind"]) for f in found["rankings"]] == [("ps3t/a", "ps3t/b")]
-    assert found["parameters"] == [{"key": "scales.demo.width", "before": 8, "after": 16}]
+    assert found["parameters"] == [
+        {"key": "scales.demo.ps3t.models.a.width", "before": 8, "after": 16}
+    ]
     assert (found["code"], list(found["data"])) == ({"a.py": ["ps3t/a"]}, ["test/s"])
     for words, message in (
         (["--", "--output=x"], "neither a git"),

@@ -16,7 +16,7 @@ from quietscan.files import write_csv, write_json
 from quietscan.pipeline import params
 from quietscan.pipeline.studies import open_study
 from quietscan.report.claims.findings import findings
-from quietscan.report.claims.paper import Paper
+from quietscan.report.claims.reading import read_paper
 
 ROOT = Path(__file__).parents[2]
 UNITS = 15
@@ -52,10 +52,10 @@ def _curve(paper, run):
 
 def as_published(study, seeds=(0,), scale="paper", only=""):
     """Units differ much, and two runs on one unit by a hundredth of the paper's last digit."""
-    layout, paper = Layout(scale, study=study), Paper.read(study)
+    layout, paper = Layout(scale, study=study), read_paper(study)
     listed, lines, panels = open_study(layout, study).runs, defaultdict(dict), {}
     names = [name for name in ("psnr", "ssim", "rmse") if name in paper.metrics]
-    for panel in paper.matching([f"{only}*"]):
+    for panel in (p for p in paper.matching([f"{only}*"]) if "psnr" in paper.lines(p)[0]):
         cells = {name: paper.cells(panel, name) for name in names}
         for key in cells["psnr"]:
             if (run := panel.run_of(key)) not in listed:

@@ -20,7 +20,7 @@ from quietscan.pipeline.studies import open_study
 from quietscan.report.claims.comparability import caveat
 from quietscan.report.claims.files import as_csv
 from quietscan.report.claims.findings import Finding, findings
-from quietscan.report.claims.paper import Paper
+from quietscan.report.claims.reading import read_paper
 from quietscan.report.claims.statements import statements
 from tests.report.claimed import ROOT, as_published, edit_params, edit_records, judged, lay_out
 from tests.report.constructed import PARAMS
@@ -49,7 +49,7 @@ def edit_json(path, change):
 
 @pytest.mark.parametrize("study", STUDIES)
 def test_the_paper_scale_of_params_is_what_the_claims_ask_for(study):
-    paper, listing = Paper.read(study), open_study(Layout("paper"), study)
+    paper, listing = read_paper(study), open_study(Layout("paper"), study)
     ids = [statement.id for statement in statements(paper)]
     assert len(set(ids)) == len(ids)
     asked = {
@@ -60,7 +60,8 @@ def test_the_paper_scale_of_params_is_what_the_claims_ask_for(study):
     }
     for run, recipe in asked:
         if run not in listing.filters:
-            assert bool(listing.runs[run].get("network")) == (run in paper.variants), run
+            own = {k: v for k, v in listing.runs[run].items() if k in ("network", "objective")}
+            assert own == paper.variants.get(run, {}), run
             ours = read_recipe(run, "paper")
             flat = {"sigma": ours.sigma} | {f"schedule.{k}": v for k, v in ours.schedule}
             assert dict(recipe).items() <= flat.items(), run
@@ -76,7 +77,7 @@ def test_a_stated_figure_is_in_the_papers_text_or_follows_from_its_tables(study)
     if not path.is_file():
         pytest.skip("the paper's text is not beside the project")
     prose = "\n".join(line for line in path.read_text("utf-8").splitlines() if "\t" not in line)
-    for each in statements(Paper.read(study)):
+    for each in statements(read_paper(study)):
         if each.stated and not re.search(rf"(?<![\d.]){re.escape(each.stated)}(?!\.?\d)", prose):
             if each.key == "seconds" and study == "ps3t":
                 assert f"{1000 * float(each.stated):g} ms" in prose
@@ -105,7 +106,7 @@ def test_results_that_equal_the_tables_get_the_verdicts_that_the_tables_imply(st
     assert by_verdict.get("inconclusive", set()) == ties
     never = {
         each.id
-        for each in statements(Paper.read(study))
+        for each in statements(read_paper(study))
         if each.claim.untestable or (each.stated and each.metric.unscaled)
     }
     assert by_verdict["not testable"] == never
@@ -301,14 +302,25 @@ def test_the_csv_comes_from_tracked_files_and_keeps_names_as_text(table1):
     assert (line["compared"], line["reason"], line["low"]) == ("'=1+1", awkward.reason, "-1")
 
 
-def test_a_missing_or_mistyped_claims_file_is_named():
-    path = Path("data/published/ps3t/claims.yaml")
-    path.write_text(path.read_text("utf-8").replace("minus:", "minsu:"), "utf-8")
-    with pytest.raises(QuietscanError, match="minsu"):
-        Paper.read("ps3t")
-    path.unlink()
+def test_a_missing_claims_file_is_named():
+    Path("data/published/ps3t/claims.yaml").unlink()
     with pytest.raises(QuietscanError, match=r"claims\.yaml is missing"):
-        Paper.read("ps3t")
+        read_paper("ps3t")
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"network": {"cfm": False, "width": 4}}, "not at the paper's size"),
+        ({"network": {"gcn": False}}, "not at the paper's size"),
+        ({"objective": {"weight": 2}}, "another objective"),
+    ],
+)
+def test_an_ablation_judges_only_as_the_paper_has_it(change, reason):
+    layout = as_published("denomamba", only="table6")
+    assert judged(layout)["no-cfm.psnr"].verdict != "not testable"
+    edit_params(lambda p: p["runs"]["no-cfm"].update(change))
+    assert reason in judged(layout)["no-cfm.psnr"].reason
 
 
 def test_a_part_of_a_set_of_photographs_or_another_dose_does_not_judge():

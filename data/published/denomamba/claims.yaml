@@ -1,6 +1,20 @@
 # The paper's claims in our words. docs/claims.md explains the keys.
 unit: patient
-variants: [vit-down, vit-patch, vit-efficient, no-spatial, no-channel, no-cfm, no-gcn, no-identity, stages-3, stages-5, width-32, width-56, depth-1, depth-3]
+variants:
+  vit-down: {network: {mixer: vit, downsample: 2}}
+  vit-patch: {network: {mixer: vit, tile: 128}}
+  vit-efficient: {network: {mixer: efficient}}
+  no-spatial: {network: {spatial: false}}
+  no-channel: {network: {channel: false}}
+  no-cfm: {network: {cfm: false}}
+  no-gcn: {network: {gcn: false}}
+  no-identity: {network: {identity: false}}
+  stages-3: {network: {stages: 3}}
+  stages-5: {network: {stages: 5}}
+  width-32: {network: {width_factor: 0.6667}}
+  width-56: {network: {width_factor: 1.1667}}
+  depth-1: {network: {depth_factor: 0.5}}
+  depth-3: {network: {depth_factor: 1.5}}
 groups:
   all three: &metrics [psnr, ssim, rmse]
   convolutional: &convolutional [redcnn, n2n, edcnn]

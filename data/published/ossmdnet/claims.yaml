@@ -2,7 +2,11 @@
 unit: scene
 # DOTA's 1,869 public scenes give about 550 in the paper's proportion.
 fewest_units: {cbsd68: 68, kodak24: 24, mcmaster: 18, urban100: 100, aid: 600, whu-rs19: 198, dota: 500}
-variants: [ossmdnet-v1, ossmdnet-v2, ossmdnet-v3, ossmdnet-v4]
+variants:
+  ossmdnet-v1: {network: {oss: false}}
+  ossmdnet-v2: {network: {channel_attention: false}}
+  ossmdnet-v3: {network: {local: false}}
+  ossmdnet-v4: {network: {stacked: false}}
 groups:
   both: &metrics [psnr, ssim]
   baselines: &baselines [dncnn, drunet, scunet, restormer, mambair]

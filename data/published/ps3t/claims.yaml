@@ -1,7 +1,11 @@
 # The paper's claims in our words. docs/claims.md explains the keys.
 unit: patient
 fewest_units: {ldct-abdomen: 15, ldct-chest: 15, ldct-head: 15}
-variants: [vit, no-transformer, no-state-space]
+variants:
+  vit: {network: {attention: false, state_space: false}}
+  no-transformer: {network: {attention: false}}
+  no-state-space: {network: {state_space: false}}
+  mse-only: {objective: {mse_only: true}}
 groups:
   all three: &metrics [ssim, psnr, rmse]
   baselines: &baselines [drl, sadiff, gedformer]

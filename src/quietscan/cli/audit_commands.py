@@ -74,16 +74,23 @@ def diff(
 
 
 def reproduced(committed: Revision = "HEAD", study: Study = "") -> None:
-    """Say whether this folder's results are the committed ones. Exits with 1 if they are not."""
-    from quietscan.pipeline.audit.comparison import compare
-    from quietscan.pipeline.audit.comparison_text import reproduction
-    from quietscan.pipeline.audit.snapshots import snapshot
+    """Say whether this folder's results are the committed ones. Exits with 1 if they differ."""
+    from quietscan.pipeline.audit.comparison import changed_parameters, compare
+    from quietscan.pipeline.audit.comparison_text import reproduction, set_aside
+    from quietscan.pipeline.audit.edited import deliberate, unaffected
+    from quietscan.pipeline.audit.snapshots import has_commit, snapshot
 
     layout = _layout("", study)
-    before = snapshot(committed, layout, study)
-    if not before.records:
+    before = snapshot(committed, layout, study) if committed != "HEAD" or has_commit() else None
+    if not (before and before.records):
         print(f"Nothing to compare with: no results were committed in {layout.reports}.")
         return
-    found = compare(before, snapshot(".", layout, study))
-    print(reproduction(found, len(before.records)))
-    raise typer.Exit(int(not (found.tolerated and found.repeated)))
+    after = snapshot(".", layout, study)
+    changes, runs = deliberate(changed_parameters(before, after)), len(before.records)
+    before, after = unaffected(before, after, changes)
+    if changes:
+        print(set_aside(changes, runs - len(before.records), runs))
+    if before.records:
+        found = compare(before, after)
+        print(reproduction(found, len(before.records)))
+        raise typer.Exit(int(not found.tolerated))

@@ -39,7 +39,7 @@ def _lineage(scales: dict[str, Any], scale: str) -> list[str]:
 
 
 @functools.lru_cache(maxsize=1)
-def _parse(text: bytes) -> Any:
+def parse(text: bytes) -> Any:
     tree = YAML(typ="safe").load(text)  # YAML 1.2, as DVC reads it
     if isinstance(tree, dict) and isinstance(scales := tree.get("scales"), dict):
         tree["scales"] = {
@@ -51,7 +51,7 @@ def _parse(text: bytes) -> Any:
 
 def document() -> Any:
     try:
-        return _pinned[0] if _pinned else _parse(FILE.read_bytes())
+        return _pinned[0] if _pinned else parse(FILE.read_bytes())
     except FileNotFoundError:
         raise QuietscanError(f"no {FILE} here: run this from the project's folder") from None
     except YAMLError as error:

@@ -1,28 +1,16 @@
 """A paper's own numbers, kept as the text that it prints."""
 
-import csv
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from quietscan.errors import QuietscanError
+from quietscan.report.published_files import read_table
 from quietscan.report.table import Block, Cell, Column, Row
-
-FOLDER = Path("data", "published")
 
 
 def published_column(column: Column, convention: str) -> Column:
     """The counterpart of one of our columns. It takes no part in the ranking."""
     key, name = f"published_{column.key}", f"Published {column.name}"
     return replace(column, key=key, name=name, better=0, convention=convention, published=True)
-
-
-def _lines(study: str, number: int) -> list[dict[str, str]]:
-    path = FOLDER / study / f"table{number}.csv"
-    if not path.is_file():
-        raise QuietscanError(f"{path} is missing: restore it from the project's repository")
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def _cell(line: Mapping[str, str], field: str) -> Cell:
@@ -34,7 +22,7 @@ def read_published(
     study: str, number: int, columns: Sequence[Column], **where: str
 ) -> dict[str, dict[str, Cell]]:
     """Cells by row key and column key, from the lines whose fields equal `where`."""
-    lines = [line for line in _lines(study, number) if where.items() <= line.items()]
+    lines = [line for line in read_table(study, number) if all(line[k] == where[k] for k in where)]
     fields = {column.key: column.key.removeprefix("published_") for column in columns}
     return {line["key"]: {key: _cell(line, f) for key, f in fields.items()} for line in lines}
 
@@ -55,6 +43,6 @@ def beside(
 def published_series(study: str, number: int, along: str, field: str) -> dict[str, dict[str, str]]:
     """For each row key, `field` by the value of `along`, such as the loss by epoch."""
     series: dict[str, dict[str, str]] = {}
-    for line in _lines(study, number):
+    for line in read_table(study, number):
         series.setdefault(line["key"], {})[line[along]] = line[field]
     return series

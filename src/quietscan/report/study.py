@@ -13,6 +13,7 @@ from quietscan.errors import QuietscanError
 from quietscan.report.canvas import Canvas
 from quietscan.report.claims.cross_checks import CrossCheck
 from quietscan.report.claims.paper import Paper
+from quietscan.report.claims.reading import read_paper
 from quietscan.report.claims.samples import Sample
 from quietscan.report.conventions import INPUT, OUR_READING, REDUCED
 from quietscan.report.results import Result, existing
@@ -91,7 +92,7 @@ class BaseStudy:
 
     @cached_property
     def paper(self) -> Paper:
-        return Paper.read(self.layout.study)
+        return read_paper(self.layout.study)
 
     def result(self, run: str) -> Result:
         if run not in self._results:

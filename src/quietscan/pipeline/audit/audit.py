@@ -1,13 +1,21 @@
 """The whole audit of one scale's stored results."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
+from pathlib import Path
 
 from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
-from quietscan.pipeline import params, studies
-from quietscan.pipeline.audit.rendered import lock_faults, locked, text_faults
+from quietscan.pipeline import studies
+from quietscan.pipeline.audit.rendered import (
+    figure_faults,
+    lock_faults,
+    locked,
+    page_outputs,
+    study_outputs,
+    text_faults,
+)
 from quietscan.pipeline.audit.runs import run_faults
 from quietscan.pipeline.audit.splits import coverage_faults, leak_faults, read_manifests
 from quietscan.progress import progress
@@ -15,9 +23,7 @@ from quietscan.report.claims.checks import Check, checks
 from quietscan.report.claims.files import as_csv
 from quietscan.report.claims.findings import Finding, findings
 from quietscan.report.formats.files import rendered
-from quietscan.report.study import stem
-
-log = logging.getLogger(__name__)
+from quietscan.report.study import BaseStudy, Name, stem
 
 
 def _guarded(what: object, check: Callable[..., Iterable[str]], *arguments: object) -> list[str]:
@@ -33,57 +39,63 @@ def _guarded(what: object, check: Callable[..., Iterable[str]], *arguments: obje
     return faults
 
 
-def _table_faults(layout: Layout) -> Iterator[str]:
-    study = studies.open_study(layout, layout.study)
-    for name in study.TABLES:
-        for suffix, text in rendered(study.table(name)).items():
-            path = layout.report / f"{stem('table', name)}{suffix}"
-            yield from _guarded(path, text_faults, path, text)
+def _table_faults(study: BaseStudy, name: Name) -> Iterator[str]:
+    for suffix, text in rendered(study.table(name)).items():
+        path = study.layout.report / f"{stem('table', name)}{suffix}"
+        yield from _guarded(path, text_faults, path, text)
 
 
-def _claim_faults(layout: Layout) -> Iterator[str]:
-    opened = studies.open_studies(layout)
+def _claim_faults(layout: Layout, opened: list[BaseStudy]) -> Iterator[str]:
     yield from text_faults(layout.reports / "claims.csv", as_csv(Finding, findings(*opened)))
     yield from text_faults(layout.reports / "checks.csv", as_csv(Check, checks(*opened)))
 
 
-def _lock_faults(layout: Layout) -> Iterator[str]:
-    if not (hashes := locked(layout)):
-        log.warning("dvc.lock holds another scale: figures, page and provenance are not checked.")
-    return lock_faults(hashes)
+def _lock_faults(layout: Layout, opened: list[BaseStudy], chosen: list[BaseStudy]) -> Iterator[str]:
+    hashes, page = locked(), page_outputs(layout)
+    # The page needs every study, so one that was run alone has none yet.
+    others = [study.layout.report for study in opened if study not in chosen]
+    if not (all(map(Path.exists, others)) or any(f.exists() or f in hashes for f in page)):
+        page = []
+    return lock_faults(layout, [*chain(*map(study_outputs, chosen)), *page], hashes)
 
 
-def _study_faults(layout: Layout, rescore: int) -> Iterator[str]:
-    filters, runs = (params.entries(k, layout.study) for k in ("filters", "runs"))
+def _study_faults(study: BaseStudy, rescore: int) -> Iterator[str]:
+    layout, methods = study.layout, (*study.filters, *study.runs)
     if not layout.splits.is_dir():
-        raise QuietscanError(f"{layout.splits}: is missing, as in results of 0.1; run the graph")
+        raise QuietscanError(
+            f"{layout.splits}: is missing; `make repro SCALE={layout.scale}` makes it"
+        )
     manifests = read_manifests(layout)
     yield from leak_faults(layout, manifests)
-    for run in (*filters, *runs):
+    for run in methods:
         yield from _guarded(layout.metrics(run), run_faults, layout, run)
         yield from _guarded(layout.records(run), coverage_faults, layout, run, manifests)
     for file in sorted(layout.metrics("any").parent.glob("*.json")):
-        if file.stem not in (*filters, *runs):
+        if file.stem not in methods:
             yield f"{file}: is of no run in params.yaml; delete it and its records"
-    yield from _guarded(layout.report, _table_faults, layout)
+    for name in study.TABLES:
+        yield from _guarded(layout.report / stem("table", name), _table_faults, study, name)
+    yield from figure_faults(study)
     if rescore:
         from quietscan.pipeline.audit.rescoring import rescoring_faults
 
-        for run in progress(runs, f"scoring {layout.study} again", len(runs)):
+        for run in progress(study.runs, f"scoring {layout.study} again", len(study.runs)):
             yield from _guarded(layout.records(run), rescoring_faults, layout, run, rescore)
 
 
 def audit(layout: Layout, study: str = "", rescore: int = 0) -> list[str]:
-    """Everything that disagrees, each starting with its place. One `study` leaves the claims out.
+    """Everything that disagrees or cannot be checked, each starting with its place.
 
-    With `rescore`, that many images of each run are also denoised again.
+    With one `study`, the claims are only checked by their hash. With `rescore`, that many images
+    of each run are also denoised again.
     """
     if not layout.reports.is_dir():
         raise QuietscanError(f"{layout.reports} does not exist: there are no results to audit")
-    layout, faults = replace(layout, archived=True), []
-    for name in [study] if study else studies.names():
-        faults += _guarded(layout.of(name).splits, _study_faults, layout.of(name), rescore)
+    opened, faults = studies.open_studies(replace(layout, archived=True)), []
+    chosen = [each for each in opened if study in ("", each.layout.study)]
+    for each in chosen:
+        faults += _guarded(each.layout.splits, _study_faults, each, rescore)
     if not study:
-        faults += _guarded(layout.reports / "claims.csv", _claim_faults, layout)
-        faults += _guarded("dvc.lock", _lock_faults, layout)
+        faults += _guarded(layout.reports / "claims.csv", _claim_faults, layout, opened)
+    faults += _guarded("dvc.lock", _lock_faults, layout, opened, chosen)
     return list(dict.fromkeys(faults))

@@ -6,7 +6,7 @@ from typing import Any
 
 from quietscan.pipeline.audit.score_changes import Flip, Move, flips, moves
 from quietscan.pipeline.audit.snapshots import Snapshot
-from quietscan.pipeline.audit.stored import differences
+from quietscan.pipeline.audit.stored import differences, flat
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,24 @@ def _making(facts: dict[str, Any]) -> Any:
     return facts.get("training") or facts.get("evaluation")
 
 
+def changed_parameters(before: Snapshot, after: Snapshot) -> list[Change]:
+    if ("studies" in before.params) == ("studies" in after.params):
+        return [Change(*change) for change in differences(before.params, after.params)]
+
+    # One is from before params.yaml listed studies, and most keys have moved since. Those that
+    # stayed are compared, and the recipes that the runs were trained with.
+    def settings(side: Snapshot) -> dict[str, Any]:
+        recipes = {
+            run.partition("/")[2]: facts["training"]["parameters"]
+            for run, facts in side.provenance.items()
+            if "training" in facts
+        }
+        return flat(side.params) | flat(recipes, "runs")
+
+    old, new = settings(before), settings(after)
+    return [Change(key, old[key], new[key]) for key in old if old[key] != new.get(key, old[key])]
+
+
 def compare(before: Snapshot, after: Snapshot) -> Comparison:
     shared = [run for run in after.records if run in before.records]
     causes: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -110,6 +128,6 @@ def compare(before: Snapshot, after: Snapshot) -> Comparison:
             if _making(before.provenance.get(run, {})) != _making(after.provenance.get(run, {}))
         ],
         tasks=tasks,
-        parameters=[Change(*change) for change in differences(before.params, after.params)],
+        parameters=changed_parameters(before, after),
         **{kind: dict(causes[kind]) for kind in ("data", "code", "environment")},
     )

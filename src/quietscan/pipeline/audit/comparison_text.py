@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from quietscan.pipeline.audit.comparison import Comparison
+from quietscan.pipeline.audit.comparison import Change, Comparison
 from quietscan.pipeline.audit.score_changes import NETWORK_DB, Move, in_decibels
 
 SHOWN = 20  # lines of each part; --json has all
@@ -25,6 +25,10 @@ def _line(move: Move) -> str:
     return f"{move.run} {move.set} {move.origin} {move.metric}: {move.before} → {move.after}"
 
 
+def _changes(changes: Sequence[Change]) -> list[str]:
+    return [f"{c.key}: {c.before} → {c.after}" for c in changes]
+
+
 def _touching(causes: dict[str, list[str]]) -> list[str]:
     return [
         f"{what} ({runs[0] if len(runs) == 1 else f'{len(runs)} runs'})"
@@ -38,7 +42,7 @@ def describe(found: Comparison) -> str:
         "Moved by more than noise": [_line(m) for m in largest if m.size == "beyond noise"],
         "Scored on other images": [_line(m) for m in largest if m.size == "other images"],
         "Moved within noise": [_line(m) for m in largest if m.size == "noise"],
-        "Verdicts that flipped": [f"{c.key}: {c.before} → {c.after}" for c in found.verdicts],
+        "Verdicts that flipped": _changes(found.verdicts),
         "Rankings by PSNR that flipped": [
             f"{f.set} {f.origin}: {f.ahead} passed {f.behind}" for f in found.rankings
         ],
@@ -46,7 +50,7 @@ def describe(found: Comparison) -> str:
         "Runs removed": found.removed,
         "Task measurements that changed": found.tasks,
         "Changed or gone, though no record changed": found.unexplained,
-        "Parameters that changed": [f"{c.key}: {c.before} → {c.after}" for c in found.parameters],
+        "Parameters that changed": _changes(found.parameters),
         "Data that changed": _touching(found.data),
         "Code that changed": _touching(found.code),
         "Hardware and packages that changed": _touching(found.environment),
@@ -57,11 +61,19 @@ def describe(found: Comparison) -> str:
     return "\n".join([*lines, f"{'Results' if found.matters else 'No result'} moved beyond noise."])
 
 
+def set_aside(changes: Sequence[Change], runs: int, committed: int) -> str:
+    lines = [
+        f"Not compared: {runs} of the {committed} committed runs, the tasks and the verdicts, "
+        "which your parameters can change. `quietscan diff` shows what they did.",
+        *_part("Parameters that you changed", _changes(changes)),
+    ]
+    return "\n".join(lines)
+
+
 def reproduction(found: Comparison, runs: int) -> str:
     """Whether a reviewer's run, the later snapshot, gave the `runs` committed metric files."""
     if not found.tolerated:
         worst = sorted((m for m in found.numbers if not m.tolerated), key=_size, reverse=True)
-        why = [f"{c.key}: {c.before} → {c.after}" for c in found.parameters]
         lines = [
             "NOT REPRODUCED: your results differ from the committed ones by more than other "
             "hardware accounts for. `quietscan diff` has the details.",
@@ -69,7 +81,7 @@ def reproduction(found: Comparison, runs: int) -> str:
             *_part("Missing runs", found.removed),
             *_part("Changed or gone, though no record changed", found.unexplained),
             *_part("Verdicts that flipped", [c.key for c in found.verdicts]),
-            *_part("Parameters that you changed", why),
+            *_part("Changed parameters that do not explain it", _changes(found.parameters)),
         ]
         return "\n".join(lines)
     if not found.repeated:

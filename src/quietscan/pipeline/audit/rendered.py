@@ -1,19 +1,21 @@
-"""The audit of what is rendered from the records: tables, claims, and whatever dvc.lock hashes."""
+"""The audit of what is rendered from the records: tables, claims, and what dvc.lock hashes."""
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAMLError
 
 from quietscan.data.layout import Layout
-from quietscan.pipeline import params, studies
+from quietscan.errors import QuietscanError
+from quietscan.pipeline import lock
 from quietscan.pipeline.audit.stored import read_text
+from quietscan.report.study import BaseStudy, stem
 
-LOCK = Path("dvc.lock")
 SHOWN = 30  # characters either side of a difference
+IGNORED = ".DS_Store"  # as in .dvcignore
 
 
 def text_faults(path: Path, expected: str) -> Iterator[str]:
@@ -25,37 +27,66 @@ def text_faults(path: Path, expected: str) -> Iterator[str]:
             yield f"{path}:{number}: has {found[near]!r}, but the records give {wanted[near]!r}"
 
 
-def _dvc_hash(path: Path) -> str:
+def dvc_hash(path: Path) -> str:
     if not path.is_dir():
         return hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest()
-    names = sorted(f.relative_to(path).as_posix() for f in path.rglob("*") if f.is_file())
-    listing = json.dumps([{"md5": _dvc_hash(path / name), "relpath": name} for name in names])
+    files = [file for file in path.rglob("*") if file.is_file() and file.name != IGNORED]
+    names = sorted(file.relative_to(path).as_posix() for file in files)
+    listing = json.dumps([{"md5": dvc_hash(path / name), "relpath": name} for name in names])
     return hashlib.md5(listing.encode(), usedforsecurity=False).hexdigest() + ".dir"
 
 
-def locked(layout: Layout) -> dict[Path, str]:
-    """The hashes that dvc.lock has for these results. It keeps those of removed runs, too."""
-    stages = YAML(typ="safe").load(read_text(LOCK))["stages"]
-    outs = {Path(o["path"]): o["md5"] for stage in stages.values() for o in stage.get("outs", ())}
-    listed = {
-        (layout.of(study).metrics(run).parent, run)
-        for study in studies.names()
-        for kind in ("filters", "runs")
-        for run in params.entries(kind, study)
-    }
-    of_runs = {folder for folder, _ in listed}
-    return {
-        path: md5
-        for path, md5 in outs.items()
-        if path.is_relative_to(layout.reports)
-        and (path.parent not in of_runs or (path.parent, path.stem) in listed)
-    }
+def study_outputs(study: BaseStudy) -> list[Path]:
+    """All that the graph writes for a study beside the page, as dvc.yaml declares it."""
+    layout, name = study.layout, study.layout.study
+    return [
+        *(
+            f(run)
+            for run in (*study.filters, *study.runs)
+            for f in (layout.metrics, layout.records)
+        ),
+        *map(layout.task, study.setup.tasks),
+        *(layout.reports / folder / name for folder in ("provenance", "splits", "headline")),
+        layout.reports / "curves" / f"{name}.csv",
+        layout.report,
+    ]
 
 
-def lock_faults(hashes: dict[Path, str]) -> Iterator[str]:
+def page_outputs(layout: Layout) -> list[Path]:
+    return [layout.reports / name for name in ("index.html", "claims.csv", "checks.csv", "compare")]
+
+
+def figure_faults(study: BaseStudy) -> Iterator[str]:
+    """A folder's hash does not say which of its files is gone."""
+    for name in study.FIGURES:
+        for suffix in (".png", ".pdf"):
+            if not (path := study.layout.report / f"{stem('figure', name)}{suffix}").is_file():
+                yield f"{path}: is missing"
+
+
+def locked() -> dict[Path, str]:
+    try:
+        return {Path(path): md5 for path, (_, md5) in lock.Lock().outputs.items()}
+    except (YAMLError, LookupError, TypeError, AttributeError, UnicodeDecodeError):
+        raise QuietscanError(
+            f"{lock.FILE}: is damaged, so no hash can be checked; restore it with "
+            f"`git checkout {lock.FILE}`"
+        ) from None
+
+
+def lock_faults(layout: Layout, outputs: Iterable[Path], hashes: dict[Path, str]) -> Iterator[str]:
     """This covers provenance, and the figures and page, which need the images to be drawn again."""
-    for path, md5 in hashes.items():
+    unrecorded = []
+    for path in outputs:
         if not path.exists():
-            yield f"{path}: is missing, though {LOCK} records it"
-        elif _dvc_hash(path) != md5:
-            yield f"{path}: does not have the hash that {LOCK} records"
+            yield f"{path}: is missing"
+        elif path not in hashes:
+            unrecorded.append(path)
+        elif dvc_hash(path) != hashes[path]:
+            yield f"{path}: does not have the hash that {lock.FILE} records"
+    if unrecorded:
+        more = f" and {len(unrecorded) - 1} more" * (len(unrecorded) > 1)
+        yield (
+            f"{lock.FILE}: has no hash of {unrecorded[-1]}{more}, which cannot be checked without. "
+            f"Restore the {lock.FILE} of these results, or run `make repro SCALE={layout.scale}`"
+        )

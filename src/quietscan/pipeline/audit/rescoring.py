@@ -24,7 +24,9 @@ def rescoring_faults(layout: Layout, name: str, images: int) -> Iterator[str]:
     run = read_run(name)
     for needed in (layout.weights(name), layout.pairs(run.score)):
         if not needed.exists():
-            raise QuietscanError(f"{needed}: is needed to score again; run `dvc pull` or the graph")
+            raise QuietscanError(
+                f"{needed}: is needed to score again; `make repro SCALE={layout.scale}` makes it"
+            )
     sets = stacks_below(layout.pairs(run.score), sigma=run.sigma)
     places = {
         (row.split, pairs.folder.name, row.source, row.patient, str(row.slice)): (pairs, index)

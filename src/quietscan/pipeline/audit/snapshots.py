@@ -1,6 +1,7 @@
 """The results of one commit, or of one project folder, read into memory."""
 
 import io
+import shutil
 import subprocess
 import tempfile
 import zipfile
@@ -8,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAMLError
 
 from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
 from quietscan.pipeline.audit.runs import read_records
 from quietscan.pipeline.audit.stored import Line, read_json, read_lines, read_text
+from quietscan.pipeline.params import parse
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,13 @@ def _read(root: Path, layout: Layout, study: str) -> Snapshot:
         files = sorted((reports / folder).glob(f"{study or '*'}/{pattern}"))
         return {f"{f.relative_to(reports / folder).parts[0]}/{f.stem}": f for f in files}
 
-    params = YAML(typ="safe").load(read_text(root / "params.yaml"))
-    params["scales"] = {layout.scale: params["scales"].get(layout.scale)}
+    try:
+        params = parse(read_text(root / "params.yaml").encode())
+    except YAMLError as error:
+        raise QuietscanError(f"{root / 'params.yaml'} is not valid YAML: {error}") from None
     claims = reports / "claims.csv"
     return Snapshot(
-        params,
+        params | {"scales": {layout.scale: params["scales"].get(layout.scale)}},
         {run: read_json(f.with_suffix(".json")) for run, f in each("metrics", "*.csv").items()},
         {run: read_records(file) for run, file in each("metrics", "*.csv").items()},
         {run: read_json(file) for run, file in each("provenance", "*.json").items()},
@@ -50,6 +54,10 @@ def _read(root: Path, layout: Layout, study: str) -> Snapshot:
 
 def _git(*arguments: str) -> subprocess.CompletedProcess[bytes]:
     return subprocess.run(["git", *arguments], capture_output=True, check=False)
+
+
+def has_commit() -> bool:
+    return bool(shutil.which("git")) and not _git("rev-parse", "--verify", "HEAD").returncode
 
 
 def snapshot(revision: str, layout: Layout, study: str = "") -> Snapshot:

@@ -6,7 +6,6 @@ from quietscan.data.photo_sets import CROPPED
 from quietscan.data.sources.catalogue import CATALOGUE, kind_of, title
 from quietscan.report.claims.evidence import Evidence
 from quietscan.report.claims.paper import Panel
-from quietscan.report.published import read_published
 from quietscan.report.setup import at
 from quietscan.report.study import BaseStudy
 
@@ -43,8 +42,11 @@ class Comparability:
 
     def _trained(self, run: str, panel: Panel) -> Iterator[str]:
         method, entry = self.evidence.study.result(run).method, self.evidence.study.runs[run]
-        if not method.paper_size or (entry.get("network") and run not in self.paper.variants):
+        papers = self.paper.variants.get(run, {})
+        if not method.paper_size or entry.get("network", {}) != papers.get("network", {}):
             yield "a network is not at the paper's size"
+        if entry.get("objective", {}) != papers.get("objective", {}):
+            yield "a network is trained with another objective than the paper's"
         sources = self.evidence.manifest(run, "train", "source")
         complete = all(any(self._is(s, name) for s in sources) for name in panel.trained_on)
         allowed = {name for each in self.paper.panels.values() for name in each.trained_on}
@@ -80,7 +82,7 @@ def caveat(study: BaseStudy, table: int, **where: str) -> str:
     listed, experiments = {**study.filters, **study.runs}, []
     for panel in study.paper.panels.values():
         if panel.table == table and panel.where.items() <= where.items():
-            keys = read_published(study.paper.study, table, [], **panel.where)
+            keys = (line["key"] for line in study.paper.lines(panel))
             runs = [run for run in map(panel.run_of, keys) if run in listed]
             experiments += [(run, panel) for run in runs or [*study.filters][:1]]
     text = "Published numbers are as the paper prints them"

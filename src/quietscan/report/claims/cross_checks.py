@@ -1,13 +1,11 @@
 """Ways to check published numbers against one another, and against arithmetic."""
 
-import csv
 from collections.abc import Sequence
 
 from quietscan.report.claims.paper import Paper
-from quietscan.report.published import FOLDER
+from quietscan.report.published_files import Line, read_table
 
 AGREES, ROUNDING, DIFFERS = "agrees", "within rounding", "differs"
-Line = dict[str, str]
 CrossCheck = tuple[str, str, str, str, str]  # id, where, check, found, outcome
 
 
@@ -16,12 +14,7 @@ def last_digit(printed: str) -> float:
 
 
 def lines_of(paper: Paper, *numbers: int) -> list[Line]:
-    lines: list[Line] = []
-    for number in numbers:
-        path = FOLDER / paper.study / f"table{number}.csv"
-        with path.open(encoding="utf-8", newline="") as file:
-            lines += [{"table": str(number), **line} for line in csv.DictReader(file)]
-    return lines
+    return [line for number in numbers for line in read_table(paper.study, number)]
 
 
 def outcome(agrees: bool) -> str:
@@ -44,10 +37,10 @@ def repeated(
         for field in fields
     ]
     unlike = [
-        f"{on[0]} {a[on[0]]}, {field} {a[field]} in Table {a['table']} and {b[field]} in "
-        f"Table {b['table']}"
+        f"{on[0]} {a[on[0]]}, {field} {a[field]} in Table {a.table} and {b[field]} in "
+        f"Table {b.table}"
         for a, b, field in cells
-        if a[field] != b[field]
+        if float(a[field]) != float(b[field])  # a spreadsheet drops final zeros
     ]
     if not unlike:
         return f"All {len(cells)} repeated cells are the same.", AGREES

@@ -163,8 +163,8 @@ def _findings(study: BaseStudy) -> list[Finding]:
     rulings = rules.judge_together([test for _, _, test in judged.values()])
     for (i, (statement, measured, _)), ruling in zip(judged.items(), rulings, strict=True):
         finding = _with_ours(found[i], statement, measured, ruling)
-        reason = _sentence(*_why(statement, measured, ruling), *_remarks(study, statement))
-        found[i] = replace(finding, verdict=ruling.verdict, reason=reason)
+        why = _sentence(*_why(statement, measured, ruling), *_remarks(study, statement))
+        found[i] = replace(finding, verdict=ruling.verdict, reason=why)
     return found
 
 

@@ -3,17 +3,24 @@
 import json
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import product
 from string import Template
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
-from ruamel.yaml import YAML, YAMLError
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from quietscan.arguments import Settings, checked, require_known
-from quietscan.errors import QuietscanError
-from quietscan.report.published import FOLDER, read_published
-from quietscan.report.table import Column
+from quietscan.arguments import Settings
+from quietscan.report.published_files import NUMBER, Line, read_table
+
+COSTS = ("seconds", "hours", "parameters")
+
+
+def _as_printed(figure: Any) -> str:
+    """Without quotes, YAML would drop the last digit of 1.60."""
+    if isinstance(figure, float) or not NUMBER.fullmatch(str(figure)):
+        raise ValueError(f'give the paper\'s figure in quotes, such as "1.60", not {figure!r}')
+    return str(figure)
 
 
 class Metric(Settings):
@@ -73,7 +80,7 @@ class Claim(Settings):
     of: str
     over: list[str] = Field(default=[])
     metrics: list[str] = Field(default=[])
-    stated: dict[str, str] = Field(default={})
+    stated: dict[str, Annotated[str, BeforeValidator(_as_printed)]] = Field(default={})
     share: bool = False
     margin: float = 0
     untestable: str = ""
@@ -82,57 +89,60 @@ class Claim(Settings):
     def _has_a_rule(self) -> Self:
         if not self.untestable and (self.kind == "value" or not self.panels):
             raise ValueError(f"no rule judges {self.id}: say why it is untestable")
+        if self.panels and not (self.metrics or self.stated):
+            raise ValueError(f"{self.id} compares nothing: give it `metrics` or `stated`")
         return self
 
 
-def _variants(name: str, panel: dict[str, Any]) -> Iterator[list[Any]]:
+def _variants(name: str, panel: Any) -> Iterator[list[Any]]:
     """The panel once for each combination of the values under `each`."""
-    each = panel.get("each", {})
-    text = Template(json.dumps([name, {k: v for k, v in panel.items() if k != "each"}]))
+    each = panel.get("each", {}) if isinstance(panel, dict) else None
+    if not (isinstance(each, dict) and all(isinstance(v, list) and v for v in each.values())):
+        yield [name, panel]  # which is then refused, under its name
+        return
+    text = Template(
+        json.dumps([name, {k: v for k, v in panel.items() if k != "each"}], default=str)
+    )
     for values in product(*each.values()):
         yield json.loads(text.safe_substitute(dict(zip(each, values, strict=True))))
 
 
 class Paper(Settings):
-    """Only the runs among `variants` may give their network arguments of their own."""
+    """`variants` has the `network` and `objective` of the paper's ablations. Others have none."""
 
     study: str
     unit: str
     fewest_units: dict[str, int] = Field(default={})  # that a verdict needs, by data set
     groups: dict[str, list[str]] = Field(default={})  # a place for YAML's anchors
-    variants: list[str]
+    variants: dict[str, dict[str, Any]] = Field(default={})
     metrics: dict[str, Metric]
     panels: dict[str, Panel]
     claims: list[Claim]
 
     @field_validator("panels", mode="before")
     @classmethod
-    def _expanded(cls, panels: dict[str, Any]) -> dict[str, Any]:
+    def _expanded(cls, panels: Any) -> Any:
+        if not isinstance(panels, dict):
+            return panels
         return {n: p for name, panel in panels.items() for n, p in _variants(name, panel)}
-
-    @classmethod
-    def read(cls, study: str) -> Self:
-        path = FOLDER / study / "claims.yaml"
-        try:
-            return checked(cls, {"study": study, **YAML(typ="safe").load(path)}, str(path))
-        except (FileNotFoundError, YAMLError):
-            raise QuietscanError(
-                f"{path} is missing or damaged: restore it from the project's repository"
-            ) from None
 
     def matching(self, patterns: list[str]) -> list[Panel]:
         """A panel that several patterns match comes as often, and so weighs more in a mean."""
-        found = []
-        for pattern in patterns:
-            names = [name for name in self.panels if fnmatchcase(name, pattern)] or [pattern]
-            require_known(names, self.panels, "panel")
-            found += [self.panels[name] for name in names]
-        return found
+        panels = self.panels.items()
+        return [panel for wanted in patterns for name, panel in panels if fnmatchcase(name, wanted)]
+
+    @cached_property
+    def _tables(self) -> dict[int, list[Line]]:
+        numbers = sorted({panel.table for panel in self.panels.values()})
+        return {number: read_table(self.study, number) for number in numbers}
+
+    def lines(self, panel: Panel) -> list[Line]:
+        where, table = panel.where, self._tables[panel.table]
+        return [line for line in table if all(line[key] == where[key] for key in where)]
 
     def cells(self, panel: Panel, metric: str) -> dict[str, str]:
-        """The printed numbers by method; none if the panel's table has no such column."""
-        try:
-            lines = read_published(self.study, panel.table, [Column(metric, "")], **panel.where)
-        except KeyError:
+        """The printed numbers by method. A cost may be in the paper's text alone, and has none."""
+        lines = self.lines(panel)
+        if not metric or (self.metrics[metric].read in COSTS and metric not in lines[0]):
             return {}
-        return {key: cells[metric].value for key, cells in lines.items()}
+        return {line["key"]: line[metric] for line in lines}

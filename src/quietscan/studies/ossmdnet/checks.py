@@ -52,8 +52,8 @@ def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
     check = "Accuracy and kappa give each row about the same chance agreement."
     yield "kappa", "Table 3", check, *_kappa(paper)
     variants = lines_of(paper, 4)
-    local = [line["label"] for line in variants if line["local"] != variants[0]["local"]]
-    flat = [line["label"] for line in variants if not re.search("[2-9]", line["stacks"])]
+    local = [line["label"] for line in variants if line["local_text"] != variants[0]["local_text"]]
+    flat = [line["label"] for line in variants if not re.search("[2-9]", line["stacks_text"])]
     yield (
         "variant-names",
         "4.6, Table 4",

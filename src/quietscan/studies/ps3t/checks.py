@@ -42,7 +42,9 @@ def _attainable(printed: str, levels: np.ndarray) -> bool:
 
 def _p_values(paper: Paper) -> tuple[str, str]:
     (pairs,) = {
-        int(line["test"]) for line in lines_of(paper, 1) if line["key"] in ("head", "chest")
+        round(float(line["test"]))
+        for line in lines_of(paper, 1)
+        if line["key"] in ("head", "chest")
     }
     printed = [v for line in lines_of(paper, 5, 6, 7) for k, v in line.items() if k.endswith("_p")]
     missed = {
@@ -66,7 +68,7 @@ def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
     check = "A Wilcoxon test over the test patients can give the printed p-values."
     yield "p-values", "Tables 5–7", check, *_p_values(paper)
     splits = lines_of(paper, 1)
-    sums = [sum(int(s[k]) for k in ("train", "val", "test")) == int(s["total"]) for s in splits]
+    sums = [sum(float(s[k]) for k in ("train", "val", "test")) == float(s["total"]) for s in splits]
     check, found = "The splits add up to the totals.", f"{sum(sums)} of {len(sums)} rows do."
     yield "splits", "Table 1", check, found, outcome(all(sums))
     modules = ("no-transformer", "no-state-space")
