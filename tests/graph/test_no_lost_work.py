@@ -120,13 +120,13 @@ def test_a_single_stage_refuses_parameters_that_trace_has_not_seen(project):
 
 
 def test_a_run_that_blows_up_is_stopped_named_and_gets_no_score(project):
-    settings = {"model": "denomamba", "budget": "ablation"}
-    wild = {"steps": 200, "learning_rate": 0.3, "clip": None}
+    settings = {"model": "n2n", "budget": "ablation", "network": {"levels": 1}}
+    wild = {"steps": 400, "learning_rate": 100, "warmup": 400, "batch": 1}
     set_params(
         project, **{"runs.twin": RUN | settings, "scales.smoke.denomamba.budgets.ablation": wild}
     )
     done = run(project, "dvc", "repro", "--keep-going", "quick", check=False)
-    assert done.returncode and "diverged" in done.stdout and "not finite" not in done.stdout
+    assert done.returncode and "diverged at step" in done.stdout and "too large" in done.stdout
     assert "All methods at quarter dose are scored" not in done.stdout
     assert not list(project.glob("r*/smoke/**/twin/*.*")) + list(project.glob("reports/**/twin.*"))
     assert (project / RECORDS).exists()

@@ -14,7 +14,7 @@ from quietscan.data.cohort_settings import Cohort, Phantoms
 from quietscan.data.copies import same_people
 from quietscan.data.leaks import without_leaks
 from quietscan.data.pairs import low_dose_folder
-from quietscan.data.real_pairs import Scan
+from quietscan.data.real_pairs import PairedSeries
 from quietscan.data.selection import own_patients
 from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, OWN_SCANS
 from quietscan.data.sources.layouts import published
@@ -74,7 +74,7 @@ def phantom_slices(settings: Phantoms, scanner: Scanner, seed: int) -> Slices:
         yield from zip(rows, scanned, strict=True)
 
 
-def _chosen(patients: Sequence[Sequence[Scan]], limit: int | None) -> list[list[list[int]]]:
+def _chosen(patients: Sequence[Sequence[PairedSeries]], limit: int | None) -> list[list[list[int]]]:
     """`limit` slices, shared equally between patients and their scans. None of them is air."""
     pools = [[list(scan.usable) for scan in scans] for scans in patients]
     if limit is None:
@@ -105,7 +105,7 @@ def _has_tissue(image: np.ndarray) -> bool:
 
 
 def _picks(
-    patients: Mapping[str, Sequence[Scan]],
+    patients: Mapping[str, Sequence[PairedSeries]],
     limit: int | None,
     split: Split,
     source: str,
@@ -138,13 +138,15 @@ def _picks(
 
 def stand_in_slices(cohort: Cohort, scanner: Scanner, seed: int, packaged: Path) -> Picks:
     for name, sample in cohort.packaged.items():
-        scans = {sample.source: [*map(Scan.of, read_ct(packaged / name))]}
+        scans = {sample.source: [*map(PairedSeries.of, read_ct(packaged / name))]}
         yield from _picks(scans, sample.slices, sample.split, sample.source, sample.anatomy)
     if cohort.phantoms:
         yield from ((*made, {}) for made in phantom_slices(cohort.phantoms, scanner, seed))
 
 
-def _by_person(scans: Mapping[str, list[Scan]], splits: int) -> dict[str, list[Scan]]:
+def _by_person(
+    scans: Mapping[str, list[PairedSeries]], splits: int
+) -> dict[str, list[PairedSeries]]:
     """Patients who share a scan become one, so that it cannot lie on two sides of the split."""
     people = same_people({patient: [scan.full for scan in own] for patient, own in scans.items()})
     if joined := [group for group in people if len(group) > 1]:

@@ -25,7 +25,7 @@ from quietscan.data.splits import share_out, split_patients, spread
 from quietscan.data.stack import Anatomy, Slice, Split
 from quietscan.errors import QuietscanError
 from quietscan.io.ct import PLACEHOLDER, list_files
-from quietscan.io.ctpd import Scan, read_series
+from quietscan.io.ctpd import ProjectionSeries, read_series
 from quietscan.io.ctpd_header import Common, Unhandled, read_header
 from quietscan.io.series import LeftOut, ScanFile
 from quietscan.physics.geometry import Geometry
@@ -194,7 +194,7 @@ def rebinned(
 
 def _scans(
     patient: Patient, thickness_mm: float, with_low: bool
-) -> tuple[Scan, Scan | None, list[int]]:
+) -> tuple[ProjectionSeries, ProjectionSeries | None, list[int]]:
     """The full dose, the low dose if there is one, and the levels that they have in common."""
     wanted = ((low, files) for low, _, files in patient.series() if with_low or not low)
     scans = {low: read_series(files, patient.label) for low, files in wanted}

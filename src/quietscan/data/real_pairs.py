@@ -21,7 +21,7 @@ SLICES_CHECKED = 5
 
 
 @dataclass(frozen=True)
-class Scan:
+class PairedSeries:
     """The slices `usable` of `full`. For each dose, `low` reads the partner of each of them."""
 
     full: Series
@@ -29,7 +29,7 @@ class Scan:
     low: Mapping[float, Loaders] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, full: Series) -> "Scan":
+    def of(cls, full: Series) -> "PairedSeries":
         return cls(full, range(len(full)))
 
 
@@ -49,7 +49,7 @@ def _partners(full: Series, low: Series) -> Loaders:
 
 def paired(
     fulls: Sequence[Series], lows: Mapping[float, Sequence[Series]], who: str, skip: bool = False
-) -> list[Scan]:
+) -> list[PairedSeries]:
     """A slice without a partner stops the run; with `skip` it is counted and left out."""
     scans, faults = [], []
     for full in fulls:
@@ -64,7 +64,7 @@ def paired(
                     f"being number {alone[0]} from the feet"
                 )
         usable = [i for i in range(len(full)) if all(i in found for found in low.values())]
-        scans.append(Scan(full, usable, low))
+        scans.append(PairedSeries(full, usable, low))
     for dose, some in lows.items():
         if (spare := sum(map(len, some)) - sum(len(scan.low[dose]) for scan in scans)) > 0:
             faults.append(f"the full dose lacks {spare} of the slices that the {dose:.0%} dose has")
@@ -78,7 +78,7 @@ def paired(
     return scans
 
 
-def _moved(scan: Scan) -> bool:
+def _moved(scan: PairedSeries) -> bool:
     for number in spread(min(SLICES_CHECKED, len(scan.usable)), len(scan.usable)):
         full = scan.full.read(index := scan.usable[number])
         for partners in scan.low.values():
@@ -88,7 +88,7 @@ def _moved(scan: Scan) -> bool:
     return False
 
 
-def unmoved(scans: Sequence[Scan], who: str, skip: bool) -> list[Scan]:
+def unmoved(scans: Sequence[PairedSeries], who: str, skip: bool) -> list[PairedSeries]:
     """A patient who moved between the doses stops the run; with `skip` that scan is left out."""
     kept = [scan for scan in scans if not _moved(scan)]
     if len(kept) < len(scans):

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from skimage.measure import block_reduce
 
-from quietscan.data.real_pairs import Scan, paired, unmoved
+from quietscan.data.real_pairs import PairedSeries, paired, unmoved
 from quietscan.errors import QuietscanError
 from quietscan.io.ct import read_ct
 from quietscan.io.series import Series
@@ -71,7 +71,7 @@ def _is_low(series: Series, folder: Path) -> bool:
     return marks.pop()
 
 
-def own_patients(folder: Path, low_dose: float | None, skip: bool) -> dict[str, list[Scan]]:
+def own_patients(folder: Path, low_dose: float | None, skip: bool) -> dict[str, list[PairedSeries]]:
     """A user's scans by patient. With `low_dose`, what is in `<patient>/low` was scanned at it."""
     found = read_ct(folder, private=True)
     marked = {series: _is_low(series, folder) for series in found}
@@ -79,7 +79,7 @@ def own_patients(folder: Path, low_dose: float | None, skip: bool) -> dict[str, 
     if low_dose is None:
         if count := sum(marked.values()):
             log.warning("Left out %d series named `low`: as pairs, they need low_dose set", count)
-        return {patient: [*map(Scan.of, own)] for patient, own in fulls.items()}
+        return {patient: [*map(PairedSeries.of, own)] for patient, own in fulls.items()}
     lows = references(series for series in found if marked[series])
     if not lows:
         raise QuietscanError(

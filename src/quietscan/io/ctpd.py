@@ -73,7 +73,7 @@ class Stretch:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scan:
+class ProjectionSeries:
     """One series. Only its headers are in memory."""
 
     stretches: Sequence[Stretch]
@@ -123,12 +123,12 @@ class Scan:
         return min(covering, key=lambda s: abs(s.path.views["z"].mean() - level * thickness_mm))
 
 
-def read_ctpd(folder: str | os.PathLike[str]) -> Scan:
+def read_ctpd(folder: str | os.PathLike[str]) -> ProjectionSeries:
     """The series in a folder, whatever its files are called."""
     return read_series(list_files(Path(folder), private=False), str(folder))
 
 
-def read_series(files: Sequence[ScanFile], name: str) -> Scan:
+def read_series(files: Sequence[ScanFile], name: str) -> ProjectionSeries:
     """Views that are broken or missing are logged, and no slice that needs them is offered."""
     found: list[tuple[ScanFile, Header]] = []
     faults = []
@@ -161,7 +161,7 @@ def read_series(files: Sequence[ScanFile], name: str) -> Scan:
         log.warning("Slices are left out: %s", line)
     if len(faults) > FAULTS_SHOWN:
         log.warning("%s has %d more such faults", name, len(faults) - FAULTS_SHOWN)
-    return Scan(stretches, headers[0].common)
+    return ProjectionSeries(stretches, headers[0].common)
 
 
 def _stretches(

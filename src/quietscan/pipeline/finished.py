@@ -74,7 +74,7 @@ class Finished:
                 self._keep()
 
     def delivered(self) -> None:
-        """Note that the whole stage has ended with these paths, and so can be forced to run again."""
+        """Note that the whole stage has ended with these paths, so that it can be forced."""
         (self.folder / self.stage).touch()
 
     def adopt(self) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pydicom
 
 from quietscan.data.own import leaves
-from quietscan.data.real_pairs import Scan, paired
+from quietscan.data.real_pairs import PairedSeries, paired
 from quietscan.data.sources.catalogue import CATALOGUE, LDCT_DOSES
 from quietscan.data.sources.parts import LDCT_LETTERS
 from quietscan.data.sources.settings import Source
@@ -86,7 +86,9 @@ def _ldct(root: Path, name: str) -> Folders:
     return found
 
 
-def published(name: str, root: Path, source: Source, skip: bool = False) -> dict[str, list[Scan]]:
+def published(
+    name: str, root: Path, source: Source, skip: bool = False
+) -> dict[str, list[PairedSeries]]:
     """The set's scans by patient, or nothing if `root` is not laid out as the set is."""
     if name == "aapm":
         found = _aapm(root, source)

@@ -12,11 +12,11 @@ from quietscan.errors import QuietscanError
 from quietscan.ops.agreement import require_agreement
 from quietscan.ops.scan import reference
 
-Scan = Callable[..., tuple[Tensor, Any]]  # the last state may be left out
+ScanFunction = Callable[..., tuple[Tensor, Any]]  # the last state may be left out
 _checked: set[tuple[str, torch.device]] = set()
 
 
-def check(name: str, scan: Scan, device: torch.device) -> None:
+def check(name: str, scan: ScanFunction, device: torch.device) -> None:
     """Compare a small case, gradients included, with the reference on the CPU."""
     generator = torch.Generator().manual_seed(0)
     wide, narrow = (2, 300, 12), (2, 300, 2, 16)
@@ -27,7 +27,10 @@ def check(name: str, scan: Scan, device: torch.device) -> None:
         values[2] = -values[2].exp()
         # Identity hooks keep these tensors out of any activation checkpoint that encloses us.
         with torch.autograd.graph.saved_tensors_hooks(lambda t: t, lambda t: t):
-            cases: dict[Scan, torch.device] = {scan: device, reference.scan: torch.device("cpu")}
+            cases: dict[ScanFunction, torch.device] = {
+                scan: device,
+                reference.scan: torch.device("cpu"),
+            }
             for function, where in cases.items():
                 inputs = [v.detach().to(where).requires_grad_() for v in values]
                 y, last = function(*inputs, True, False, 1)
@@ -36,8 +39,8 @@ def check(name: str, scan: Scan, device: torch.device) -> None:
     require_agreement(f"The {name} scan", results[0], results[1], advice)
 
 
-def _import(name: str) -> Scan:
-    scan: Scan
+def _import(name: str) -> ScanFunction:
+    scan: ScanFunction
     if name == "numba":
         from quietscan.ops.scan.cpu import scan
     elif name == "triton":
@@ -63,7 +66,7 @@ def _check_once(name: str, device: torch.device) -> None:
 _check_once._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
-def load(name: str, device: torch.device, want_last: bool) -> Scan:
+def load(name: str, device: torch.device, want_last: bool) -> ScanFunction:
     """The back end's `scan`, imported on first use. A GPU one must first pass the check."""
     if name in ("triton", "mamba-ssm"):
         _check_once(name, device)
