@@ -97,7 +97,7 @@ def test_no_code_outside_a_studys_folder_names_it():
     studies = {file.parent.name for file in PACKAGE.glob("studies/*/study.py")}
     assert len(studies) >= 3
     for file in (*MODULES, *(ROOT / "stages").glob("*.py")):
-        if not {"models", "objectives", "studies"} & set(file.parts[-3:]):
+        if not {"models", "objectives", "studies"} & set(file.relative_to(ROOT).parts):
             nodes = ast.walk(ast.parse(file.read_bytes()))
             texts = [
                 n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)
