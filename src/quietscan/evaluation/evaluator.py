@@ -103,7 +103,8 @@ def _score_batches(
         return batch, lows, images, (time.perf_counter() - start) / len(lows)
 
     def finish(batch: _Batch, lows: list, images: list, seconds: float) -> None:
-        pairs, scores, samples = batch.pairs, [], {}
+        pairs, scores = batch.pairs, []
+        samples: dict[str, np.ndarray] = {}
         shown = shown_slices(pairs) if batch.seed == min(denoisers) else set()
         for index, low, image in zip(batch.indices, lows, images, strict=True):
             _refuse_blow_up(method.run, pairs, index, low, image)

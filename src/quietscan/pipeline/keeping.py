@@ -13,7 +13,8 @@ def keep(runs: list[str], reason: str) -> str:
     """Keep `runs`, or all, and say what was done."""
     listed, scale = params.read("runs", dict), params.layout().scale
     require_known(runs, listed, "run")
-    jobs, changes, lines = current_jobs(scale, with_kept=False), {}, []
+    jobs, lines = current_jobs(scale, with_kept=False), []
+    changes: dict[str, tuple[kept_edits.Code, kept_edits.Code]] = {}
     for run in runs or listed:
         layout = params.layout(read_run(run).study)
         if not (last := last_job(layout, run)):

@@ -41,7 +41,8 @@ class Resources:
         self._threads = params.read(f"scales.{scale}.threads", PositiveInt)
         self._on_cpu = params.read(f"scales.{scale}.device", str) == "cpu"
         self.site: Site = _read(SITE_FILE, Site)
-        tables, self._needs = _read(NEEDS_FILE, dict[str, dict[str, Needs]]), {}
+        tables = _read(NEEDS_FILE, dict[str, dict[str, Needs]])
+        self._needs: dict[str, Needs] = {}
         for name in reversed(params.lineage(scale)):
             self._needs |= tables.get(name, {})
         if "default" not in self._needs:
