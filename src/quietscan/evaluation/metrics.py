@@ -51,6 +51,8 @@ def _gaussian11(image: np.ndarray) -> np.ndarray:
     return image
 
 
+# scikit-image's SSIM, which the tests hold this to, takes 4.5 times the CPU time at 512² (2.4 times
+# with the Gaussian window). That would add 40 s to the demo.
 def _ssim(
     reference: np.ndarray,
     test: np.ndarray,
