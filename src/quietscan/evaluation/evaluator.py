@@ -168,10 +168,3 @@ def evaluate(
         "metrics": digest(layout.metrics(method.run)),
         "records": digest(layout.records(method.run)),
     }
-
-
-def leave_receipt(layout: Layout, run: str, score: str, data: str, facts: dict[str, Any]) -> None:
-    """Store `facts`, and hash the run's results into a folder that a table can depend on as one."""
-    write_json(layout.facts(run), facts)
-    receipt = layout.data / "scored" / layout.study / score / data / f"{run}.json"
-    write_json(receipt, digest(layout.samples(run)))
