@@ -26,8 +26,8 @@ def main(name: str) -> None:
     inputs = {"weights": {str(seed): digest(f) for seed, f in files.items()}, "code": job.code}
     key = key_of(inputs | job.params | {"run": name, "images": digest(layout.pairs(run.score))})
     outputs = [layout.samples(name), layout.metrics(name), layout.records(name)]
-    finished = Finished(f"evaluate@{name}", key, outputs)
-    finished.discard_if_forced(job)
+    finished = Finished(key, outputs)
+    finished.discard_if_forced()
     with finished.making() as needed, computing(hardware) as compute:
         if needed:
             models = {seed: load_model(file) for seed, file in files.items()}
@@ -44,7 +44,6 @@ def main(name: str) -> None:
     facts = json.loads(layout.facts(name).read_bytes())
     facts["training"] = json.loads((layout.run(name) / RUN_FACTS).read_bytes())
     announce(layout, name, run.score, run.data, facts)
-    finished.delivered()
 
 
 if __name__ == "__main__":

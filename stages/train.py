@@ -36,17 +36,17 @@ def main(run: str) -> None:
     job, first = load_job(layout, f"train@{run}"), read_recipe(run, layout.scale)
     sets = {f"{s}/{first.data}": layout.pairs(s, first.data) for s in ("train", "val")}
     pairs, held_out = (open_stack(folder, first.sigma) for folder in sets.values())
-    data, machine, each = digest(*sets.values()), environment(), []
+    data, machine = digest(*sets.values()), environment()
     trainings.note_start(layout, run, job)
     with computing(read_hardware(layout.scale)) as compute:
         inputs = {name: str(value) for name, value in job.params.items() if name != "seeds"}
         inputs |= job.code | {"images": data, "device": compute.device.type}
         for repeat, seed in enumerate(job.params["seeds"]):
             recipe, folder = first.model_copy(update={"seed": seed}), layout.run(run, repeat)
-            key = key_of(identity := inputs | recipe.identity())
+            key = key_of(identity := inputs | {"seed": str(seed)})
             checkpoint = Checkpoint(trainings.checkpoint_file(layout, run, repeat, key), identity)
-            each.append(finished := trainings.finished_seed(run, folder, key))
-            if finished.discard_if_forced(job):
+            finished = trainings.finished_seed(folder, key)
+            if finished.discard_if_forced():
                 checkpoint.discard()
             with finished.making() as needed:
                 if not needed:
@@ -60,8 +60,6 @@ def main(run: str) -> None:
     about = {"parameters": first.model_dump(), "images": len(pairs), "data": data}
     about |= {"manifests": {name: digest(folder / MANIFEST) for name, folder in sets.items()}}
     trainings.write_run_facts(layout, run, job, about)
-    for finished in each:
-        finished.delivered()
 
 
 if __name__ == "__main__":

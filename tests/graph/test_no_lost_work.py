@@ -72,9 +72,9 @@ def test_a_harmless_edit_is_kept_with_one_command_and_the_next_edit_is_not(proje
     before, model = contents(project, CHANGED), project / "src/quietscan/models/redcnn.py"
     append(model, "UNUSED = 1\n")
     assert plan(project) == "first 4 steps not measured changed: quietscan/models/redcnn.py"
-    assert "Kept 1 of 2 runs" in run(project, "quietscan", "keep", "--reason", "unused").stdout
+    assert "Kept 2 of 2 runs" in run(project, "quietscan", "keep", "--reason", "unused").stdout
     assert plan(project) == ""
-    assert go("evaluate@first")[1] == 0 and contents(project, CHANGED) == before
+    assert go("evaluate@first", "train@twin")[1] == 0 and contents(project, CHANGED) == before
 
     set_params(project, runs={"first": RUN}, filters={})
     run(project, "dvc", "repro", "trace")
@@ -107,6 +107,14 @@ def test_a_scale_that_extends_another_shares_its_trainings(project):
     assert "trained already" in run(project, "snakemake", "-c2", "evaluate@first").stdout
     ours = project / "reports/mine/metrics/denomamba/first.csv"
     assert ours.read_bytes() == (project / RECORDS).read_bytes()
+
+
+def test_losing_dvcs_cache_and_the_outputs_repeats_nothing(project, go):
+    before = contents(project, CHANGED)
+    for folder in (".dvc/cache", "runs", "reports"):
+        shutil.rmtree(project / folder)
+    go("evaluate@first")
+    assert contents(project, CHANGED) == before  # which hashes the times too
 
 
 def test_a_single_stage_refuses_parameters_that_trace_has_not_seen(project):

@@ -10,6 +10,7 @@ import pytest
 
 from quietscan.data.layout import Layout
 from quietscan.pipeline.audit.audit import audit
+from quietscan.pipeline.jobs import PROJECTOR
 from quietscan.pipeline.tracing import PACKAGE, Tracer, is_plumbing
 from tests.graph.papers import PAPERS, files_of
 from tests.graph.running import append, commit_all, contents, kinds, repro
@@ -39,6 +40,7 @@ def test_every_table_and_figure_is_made_and_then_nothing_is_left_to_do(project):
 def test_each_job_holds_the_code_and_parameters_that_its_stage_uses(finished):
     # What the plumbing loads to make and check a job, such as the classes of the settings.
     plumbing = [PACKAGE / "pipeline" / name for name in ("recipes.py", "experiments.py")]
+    plumbing.append(PROJECTOR)  # which every network's context imports
     let_off = {"quietscan/models/__init__.py", *Tracer().code(*plumbing)}
     checked = 0
     for used in map(json.loads, (finished / "spy.log").read_text().splitlines()):

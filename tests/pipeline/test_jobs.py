@@ -57,6 +57,20 @@ def test_an_edit_to_a_model_or_an_objective_repeats_its_runs(stale):
     }
 
 
+def test_a_kernel_repeats_only_the_trainings_that_run_it(stale):
+    found = stale(
+        {"ops/projector/gpu_kernels.py": "NEW = 1\n"}, **{"scales.smoke.backend": "numba"}
+    )
+    trained = {stage for stage in found if stage.startswith("train@")}
+    assert len(trained) == 8 and {"train@ps3t", "train@sadiff"} <= trained
+
+
+def test_another_scan_repeats_only_the_networks_that_scan(stale):
+    found = stale({"ops/scan/gpu_kernels.py": "NEW = 1\n"}, **{"scales.smoke.backend": "reference"})
+    assert {"train@denomamba-25", "train@vimednet-25", "train@mambair-remote-25"} <= found
+    assert not {"train@redcnn-25", "evaluate@redcnn-25", "train@dncnn-remote-25"} & found
+
+
 def test_an_edit_to_the_pinned_series_repeats_the_downloads(stale):
     found = stale({"data/sources/ldct.csv": "L999,full-images,1.2,3,4\n"})
     assert "fetch@abdomen" in found and not any(stage.startswith("train") for stage in found)

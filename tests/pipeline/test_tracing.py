@@ -38,6 +38,8 @@ def test_every_way_of_importing_is_followed(tmp_path):
         ('"too small"', 'f"{x} is too small"', False),
         ('log.warning("a")', 'log.warning("b %s", x)', False),
         ("x = 1", "x = 2", True),
+        ("x = 1", "x = 1.0", True),
+        ('return "b"', 'return f"b{x:.2}"', True),
         ("x < 0", "x <= 0", True),
         ("ValueError", "KeyError", True),
         ('return "b"', 'return "c"', True),

@@ -7,22 +7,34 @@ copies a new seed trains alone, runs with one recipe train once, and an undone e
 import fcntl
 import hashlib
 import json
+import re
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from quietscan.pipeline.experiments import home
-from quietscan.pipeline.jobs import Job
-from quietscan.pipeline.lock import Lock
 
 FOLDER = Path(".work", "finished")
 
 
 def key_of(identity: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _is_forced() -> bool:
+    """Whether `dvc repro --force` started this process. DVC tells a stage in no other way."""
+    for parent in psutil.Process().parents()[:2]:  # a shell may stand between
+        with suppress(psutil.Error):
+            if "repro" in (words := parent.cmdline()):
+                return any(
+                    re.fullmatch(r"--force(-downstream)?|-[a-zA-Z]*f[a-zA-Z]*", w) for w in words
+                )
+    return False
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -35,9 +47,8 @@ def _copy(source: Path, target: Path) -> None:
 
 @dataclass(frozen=True)
 class Finished:
-    """The `paths`, all of different names, that `stage` writes for one `key`."""
+    """The `paths`, all of different names, that a stage writes for one `key`."""
 
-    stage: str
     key: str
     paths: list[Path]
 
@@ -52,12 +63,10 @@ class Finished:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
-    def discard_if_forced(self, job: Job) -> bool:
-        """DVC runs a stage that is up to date only when the user asks for it, with --force."""
+    def discard_if_forced(self) -> bool:
+        """Whether the user has asked for this finished work to be done again."""
         with self._alone():
-            if not (self.folder / self.stage).exists():
-                return False
-            if forced := Lock().is_up_to_date(self.stage, job.content, self.paths):
+            if forced := self.folder.exists() and _is_forced():
                 shutil.rmtree(self.folder)
             return forced
 
@@ -73,16 +82,11 @@ class Finished:
                 yield True
                 self._keep()
 
-    def delivered(self) -> None:
-        """Note that the whole stage has ended with these paths, so that it can be forced."""
-        (self.folder / self.stage).touch()
-
     def adopt(self) -> None:
         """Keep paths that were made elsewhere, such as those that `dvc pull` brought."""
         with self._alone():
             if not self.folder.exists() and all(path.exists() for path in self.paths):
                 self._keep()
-                self.delivered()
 
     def _keep(self) -> None:
         partial = self.folder.with_suffix(".partial")

@@ -7,7 +7,7 @@ stage. `threads` is in no job: like another processor, it moves only the last di
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from quietscan.pipeline.tracing import PACKAGE, Tracer, objective_file
 STAGES = Path("stages")
 PHOTOS = "photos"  # what `fetch` takes in place of a cohort
 ANATOMIES = ("abdomen", "chest", "head")
+SCAN, PROJECTOR = PACKAGE / "ops/scan/api.py", PACKAGE / "physics/fanbeam.py"
 
 
 @dataclass(frozen=True)
@@ -79,15 +80,20 @@ def _studies_of(task: dict[str, Any]) -> list[str]:
     return [study for study in params.read("studies", list) if study in named]
 
 
-def _method_stages(scale: str) -> Described:
+def _method_stages(scale: str, tracer: Tracer) -> Described:
     at = f"scales.{scale}"
-    machine = {name: params.read(f"{at}.{name}", str) for name in ("device", "backend")}
+    # Each device has one kernel of ours, which `auto` picks.
+    backend = params.read(f"{at}.backend", str)
+    machine = {"device": params.read(f"{at}.device", str)}
+    scan = {"backend": "auto" if backend in ("numba", "triton") else backend}
     for name in params.read("runs", dict):
         run, recipe = read_run(name), read_recipe(name, scale)
-        shared = machine | {"seeds": read_seeds(recipe)}
+        scans = SCAN in tracer.closure(model_file(run.model))
+        shared = machine | (scan if scans else {}) | {"seeds": read_seeds(recipe)}
         trained = dict(sorted(recipe.identity().items())) | shared
-        if "perceptual" in recipe.objective:
-            trained["perceptual"] = params.read(f"{at}.perceptual", Any)
+        if folder := recipe.objective.get("perceptual"):  # by what it holds, in whatever scale
+            held = Path(folder, "description.json")
+            trained["objective.perceptual"] = digest(held)[:12] if held.exists() else None
         yield f"train@{name}", trained, [model_file(run.model), objective_file(run.model)]
         scored = run.model_dump(include={"data", "score", "sigma"}) | shared
         yield f"evaluate@{name}", scored | {"variant": sorted(run.network)}, [model_file(run.model)]
@@ -103,7 +109,11 @@ def _method_stages(scale: str) -> Described:
         models = {run["model"] for s in studies for run in params.entries("runs", s).values()}
         own = _values("seed", f"tasks.{name}", f"{at}.scanners", f"{at}.{task['study']}.tasks")
         script = PACKAGE / "studies" / task["study"] / "tasks" / f"{name}.py"
-        yield f"task@{name}", own | machine | listed, [script, *map(model_file, sorted(models))]
+        yield (
+            f"task@{name}",
+            own | machine | scan | listed,
+            [script, *map(model_file, sorted(models))],
+        )
 
 
 def _report_stages(scale: str) -> Described:
@@ -122,17 +132,26 @@ def _report_stages(scale: str) -> Described:
     yield "report", everything, code
 
 
+def _unused(stage: str) -> list[Path]:
+    """Every network is handed a context that may hold sinograms, but only some reconstruct."""
+    kind, _, run = stage.partition("@")
+    if kind in ("train", "evaluate") and read_run(run).study not in params.read("sinograms", dict):
+        return [PROJECTOR]
+    return []
+
+
 def current_jobs(scale: str, with_kept: bool = True) -> dict[str, Job]:
     """By stage, as params.yaml and the code now are. Edits that the user has kept do not show."""
     tracer, kept, jobs = Tracer(), kept_edits.read(scale) if with_kept else {}, {}
     for described in (
         _data_stages(f"scales.{scale}"),
-        _method_stages(scale),
+        _method_stages(scale, tracer),
         _report_stages(scale),
     ):
         for stage, values, by_name in described:
-            job = Job(values, tracer.code(STAGES / f"{stage.partition('@')[0]}.py", *by_name))
-            jobs[stage] = replace(job, code=kept_edits.undone(job.code, kept.get(stage)))
+            script = STAGES / f"{stage.partition('@')[0]}.py"
+            code = tracer.code(script, *by_name, unused=_unused(stage))
+            jobs[stage] = Job(values, kept_edits.undone(code, kept.get(stage)))
     return jobs
 
 

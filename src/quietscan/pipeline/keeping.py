@@ -6,7 +6,7 @@ from quietscan.arguments import require_known
 from quietscan.pipeline import kept_edits, params
 from quietscan.pipeline.jobs import current_jobs
 from quietscan.pipeline.recipes import read_run
-from quietscan.pipeline.trainings import changed_settings, last_job
+from quietscan.pipeline.trainings import changed_settings, last_job, same_trainings
 
 
 def keep(runs: list[str], reason: str) -> str:
@@ -14,15 +14,18 @@ def keep(runs: list[str], reason: str) -> str:
     listed, scale = params.read("runs", dict), params.layout().scale
     require_known(runs, listed, "run")
     jobs, lines = current_jobs(scale, with_kept=False), []
+    same = same_trainings(scale)
     changes: dict[str, tuple[kept_edits.Code, kept_edits.Code]] = {}
     for run in runs or listed:
         layout = params.layout(read_run(run).study)
-        if not (last := last_job(layout, run)):
+        # Runs with one recipe must stay alike, or they would no longer share a training.
+        alike = [run, *(other for other in listed if same.get(other, other) == same.get(run, run))]
+        if not (last := next(filter(None, (last_job(layout, own) for own in alike)), None)):
             continue
         if settings := changed_settings(last, jobs[f"train@{run}"]):
             lines.append(f"{run} is not kept, as its {', '.join(settings)} changed.")
             continue
-        made_with = {f"train@{run}": last.code}
+        made_with = {f"train@{own}": last.code for own in alike}
         if layout.facts(run).exists():
             facts = json.loads(layout.facts(run).read_bytes())
             made_with[f"evaluate@{run}"] = facts["evaluation"]["code"]

@@ -36,9 +36,3 @@ class Lock:
         """Whether the stage was last recorded with what those stages last wrote."""
         read = self._dependencies(stage).items()
         return all(self.outputs[path][1] == md5 for path, md5 in read if path in self.outputs)
-
-    def is_up_to_date(self, stage: str, job: bytes, paths: list[Path]) -> bool:
-        """Whether the stage was last recorded with this job and these inputs, and wrote `paths`."""
-        outs = [out["path"] for out in self.stages.get(stage, {}).get("outs", ())]
-        wrote = all(any(map(path.is_relative_to, outs)) for path in paths)
-        return wrote and self.has_job(stage, job) and self.has_inputs(stage)

@@ -3,9 +3,10 @@
 import ast
 import functools
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
 import quietscan
 from quietscan.files import digest
@@ -84,20 +85,23 @@ class Tracer:
     def __init__(self) -> None:
         self._needs, self._hash = functools.cache(_needs), functools.cache(_hash)
 
-    def closure(self, *files: Path) -> list[Path]:
-        """`files` and all of the project that they import or read, but for the plumbing."""
+    def closure(self, *files: Path, unused: Collection[Path] = ()) -> list[Path]:
+        """`files` and all of the project that they import or read, but for the plumbing.
+
+        The `unused` modules are imported and never called, so they and their imports are left out.
+        """
         found, waiting = set(files), list(files)
         while waiting:
-            new = self._needs(waiting.pop()) - found
+            new = self._needs(waiting.pop()) - found - {*unused}
             found |= new
             waiting += new
         return sorted(found)
 
-    def code(self, *files: Path) -> dict[str, str]:
+    def code(self, *files: Path, unused: Collection[Path] = ()) -> dict[str, str]:
         """A hash for each file of the closure."""
         return {
             (f.relative_to(SOURCE) if f.is_relative_to(SOURCE) else f).as_posix(): self._hash(f)
-            for f in self.closure(*files)
+            for f in self.closure(*files, unused=unused)
         }
 
 
@@ -113,10 +117,27 @@ def _needs(file: Path) -> set[Path]:
     return {f for f in found if f and not is_plumbing(f)} | set(_beside(file))
 
 
+def _plain(node: Any) -> Any:
+    """The tree as plain values. `ast.dump` and `ast.unparse` differ between versions of Python."""
+    match node:
+        case list():
+            return [*map(_plain, node)]
+        case ast.Constant(value):
+            return [value]
+        case ast.JoinedStr(values):  # whose literal parts each version cuts up differently
+            return "".join(
+                str(v.value) if isinstance(v, ast.Constant) else ascii(_plain(v)) for v in values
+            )
+        case ast.AST():
+            fields = ast.iter_fields(node)
+            return type(node).__name__, {k: _plain(v) for k, v in fields if v not in (None, [])}
+    return node
+
+
 def _hash(file: Path) -> str:
     if file.suffix != ".py":
         return digest(file)[:HASH_DIGITS]
-    return hashlib.sha256(ast.unparse(_tree(file)).encode()).hexdigest()[:HASH_DIGITS]
+    return hashlib.sha256(ascii(_plain(_tree(file))).encode()).hexdigest()[:HASH_DIGITS]
 
 
 def objective_file(model: str) -> Path:

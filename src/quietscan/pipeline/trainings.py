@@ -15,16 +15,16 @@ from quietscan.pipeline.recipes import read_recipe, read_run
 SEED_FACTS, RUN_FACTS = "seed.json", "training.json"
 
 
-def finished_seed(run: str, folder: Path, key: str) -> Finished:
+def finished_seed(folder: Path, key: str) -> Finished:
     names = ("weights.safetensors", "curve.csv", SEED_FACTS)
-    return Finished(f"train@{run}", key, [folder / name for name in names])
+    return Finished(key, [folder / name for name in names])
 
 
 def adopt_trainings(layout: Layout) -> None:
     for run in params.read("runs", dict):
         for file in layout.of(read_run(run).study).run(run).rglob(SEED_FACTS):
             facts, weights = json.loads(file.read_bytes()), file.with_name("weights.safetensors")
-            finished = finished_seed(run, file.parent, facts["key"])
+            finished = finished_seed(file.parent, facts["key"])
             if (
                 not finished.folder.exists()
                 and weights.exists()
