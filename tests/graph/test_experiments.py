@@ -35,7 +35,7 @@ def write_scans(folder):
 def test_an_experiment_uses_the_users_scans_and_git_gets_nothing_of_them(tmp_path, place, how):
     project = tmp_path / "project"
     lay_out(project)
-    set_params(project, scale="smoke", results="private", runs={"first": RUN}, tasks={})
+    set_params(project, scale="smoke", results="private", runs={"first": RUN})
     if place == "dropped":
         write_scans(project / "data/scans/main")
     else:

@@ -20,7 +20,7 @@ CHANGED = "data/smoke/scored/**/*.json"
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     """Two runs with one recipe and a constant rate, of which the first is trained and scored."""
-    settings = {"runs": {"first": RUN, "twin": RUN}, "tasks": {}, f"{TRAINING}.decay": "none"}
+    settings = {"runs": {"first": RUN, "twin": RUN}, f"{TRAINING}.decay": "none"}
     project = copy_project(tmp_path_factory.mktemp("trained"), **settings)
     run(project, "dvc", "repro", "evaluate@first")
     return project
