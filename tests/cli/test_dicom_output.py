@@ -211,7 +211,7 @@ def test_a_stream_larger_than_its_header_says_is_not_decoded(tmp_path):
 
 
 def test_uids_repeat_for_the_same_work_and_differ_for_other_work(tmp_path, run):
-    write(tmp_path / "a", PixelSpacing=[2, 2])
+    write(tmp_path / "a", PixelSpacing=[1, 1])
     for name, seed in (("b", 0), ("c", 0), ("d", 1)):
         run("simulate", "a", name, "--dose", 0.5, "--seed", seed)
     assert Path("b").read_bytes() == Path("c").read_bytes()

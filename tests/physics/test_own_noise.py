@@ -57,12 +57,21 @@ def test_quarter_dose_doubles_the_noise_of_a_scan_from_another_protocol(anatomy)
     assert after / before == pytest.approx(2, rel=0.12)
 
 
-def test_without_soft_tissue_or_noise_the_scanner_sets_the_level():
+def test_without_noise_the_scanner_sets_the_level():
     slices = np.stack([noisy_disc(30, 0.5) - 800, noisy_disc(0, 0.5), noisy_disc(30, 0.5)])
     measured, plain = (
         lower_dose(slices, 0.7, 0.25, QUICK, range(3), measure=m) for m in (True, False)
     )
-    assert (measured == plain).all(axis=(1, 2)).tolist() == [True, True, False]
+    assert (measured == plain).all(axis=(1, 2)).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("around", [-850, 900])
+@pytest.mark.parametrize("level", [8, 30])
+def test_a_crop_of_lung_or_bone_is_doubled(around, level):
+    crop = noisy_disc(level, 0.5)[64:128, 64:128] + around
+    crop[:, :12] = -1000  # padding is not quiet tissue
+    low = lower_dose(crop[None], 0.7, 0.25, QUICK, [1])[0]
+    assert low[:, 12:].std() / crop[:, 12:].std() == pytest.approx(2, rel=0.15)
 
 
 @pytest.mark.parametrize("patient", ["head-ge/head-01", "tcga-luad/TCGA-50-6594"])

@@ -43,8 +43,16 @@ class Member:
             return self.name.parent
         return self.name.with_name(volume_stem(self.name.name) or self.name.stem)
 
+    @property
+    def series(self) -> tuple:
+        """One folder of DICOM files may hold many."""
+        if isinstance(self.source, Dicom):
+            frame = self.source.frames[self.index]
+            return self.family, frame.patient_id, frame.study, frame.series
+        return (self.name,)
 
-def _members(inputs: Inputs) -> list[Member]:
+
+def members_of(inputs: Inputs) -> list[Member]:
     slices = [
         Member(name, scan, index, place)
         for name, scan in inputs.scans.items()
@@ -77,7 +85,7 @@ def _meeting(
 
 def pair(reference: Inputs, test: Inputs) -> list[tuple[Member, Member]]:
     """Every image with its partner, or an error: a mean over only some would mislead."""
-    sides = _members(reference), _members(test)
+    sides = members_of(reference), members_of(test)
     formats = [" and ".join(sorted({m.source.format for m in side})) for side in sides]
     if formats[0] != formats[1]:
         raise QuietscanError(

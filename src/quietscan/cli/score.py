@@ -20,6 +20,7 @@ from quietscan.evaluation import metrics
 from quietscan.io.inputs import Inputs, find_inputs
 from quietscan.io.outputs import tidy_ending
 from quietscan.io.photo_files import Photo
+from quietscan.io.picture import Picture
 from quietscan.io.scan import Scan
 from quietscan.io.series import AIR_HU
 from quietscan.io.volumes import Array
@@ -30,6 +31,8 @@ log = logging.getLogger(__name__)
 Window = tuple[float, float] | None
 NAMES = ("psnr", "ssim", "rmse")
 DECIMALS = 6
+USUAL_RANGES = ((0, 1), (0, 255), (0, 65535))
+BRIGHTNESS_FACTOR = 1.5  # noise and denoising change a mean by less, and another unit by more
 WANG = {"gaussian_weights": True, "use_sample_covariance": False, "data_range": 255}
 PHOTO_CONVENTION = (
     "8-bit RGB with a range of 255; SSIM with an 11 x 11 Gaussian window, averaged over the "
@@ -71,25 +74,58 @@ def _slice_scores(
     return {"psnr": metrics.psnr(*images), "ssim": metrics.ssim(*images), "rmse": error}
 
 
+def _test_range(reference: Picture, test: Picture, valid: np.ndarray) -> tuple[float, float] | None:
+    """The black and white that make `test` as bright as its reference, or None if none do.
+
+    Its own values cannot tell them: a little noise on 255 looks like a dark picture of 9 bits.
+    """
+    ranges = [reference.range]
+    if reference.bits or reference.range in USUAL_RANGES:  # a guessed white converts to no other
+        fixed = test.bits or test.samples.dtype == np.uint8
+        ranges += [test.range] if fixed else USUAL_RANGES
+    ours, theirs = (p.colour.mean(where=valid[..., None], dtype=float) for p in (reference, test))
+    wanted = (ours - ranges[0][0]) / np.ptp(ranges[0])
+    for black, white in ranges:
+        if (
+            wanted / BRIGHTNESS_FACTOR
+            <= (theirs - black) / (white - black)
+            <= wanted * BRIGHTNESS_FACTOR
+        ):
+            return black, white
+    return None
+
+
 def _photo_scores(ours: Member, theirs: Member) -> dict[str, float] | None:
-    """Over the pixels that are data in both; None if the reference has none."""
+    """Over the pixels that are data in the reference; None if it has none."""
     assert isinstance(ours.source, Photo) and isinstance(theirs.source, Photo)
     reference, test = ours.source.read(), theirs.source.read()
     check_shapes(ours, theirs, reference.samples.shape[:2], test.samples.shape[:2])
     _check_room(ours, reference.samples.shape, 11)
-    # A range found from the test's own values might be another than the reference's.
-    alike = reference.samples.dtype == test.samples.dtype
-    images = reference.rgb8, test.rgb8_over(reference.range if alike else test.range)
-    if reference.valid is None and test.valid is None:
-        squares = (np.square(a - b.astype(float)).mean() for a, b in zip(*images, strict=True))
-        return metrics.rgb_scores(*images) | {"rmse": math.sqrt(fmean(squares))}
-    whole = np.ones(images[0].shape[:2], bool)
-    wanted, given = (whole if p.valid is None else p.valid.all(2) for p in (reference, test))
+    whole = np.ones(reference.samples.shape[:2], bool)
+    wanted, given = (
+        whole if p.valid is None else np.asarray(p.valid.all(2)) for p in (reference, test)
+    )
     if not wanted.any():
         return None
     if lost := int(np.count_nonzero(wanted & ~given)):
-        log.warning(f"{theirs} lacks {counted(lost, 'pixel')} of its reference; they are left out")
-    return _valid_scores(ours, images, np.asarray(wanted & given))
+        raise QuietscanError(
+            f"{theirs} has NaN or no-data in {counted(lost, 'pixel')} where its reference has "
+            "data: check what made it"
+        )
+    range_, types = (
+        _test_range(reference, test, wanted),
+        [p.samples.dtype for p in (reference, test)],
+    )
+    if range_ is None and types[0] != types[1]:
+        raise QuietscanError(
+            f"{theirs} is {types[1]} and {ours} is {types[0]}, and their brightness does not tell "
+            "which value is white: save both in the same type and unit"
+        )
+    images = reference.rgb8, test.rgb8_over(range_ or reference.range)
+    if reference.valid is not None:
+        return _valid_scores(ours, images, wanted)
+    squares = (np.square(a - b.astype(float)).mean() for a, b in zip(*images, strict=True))
+    return metrics.rgb_scores(*images) | {"rmse": math.sqrt(fmean(squares))}
 
 
 def _valid_scores(
@@ -98,7 +134,7 @@ def _valid_scores(
     """SSIM is over the windows that hold nothing but data."""
     windows = ndimage.minimum_filter(valid, 11, mode="constant")
     if not windows.any():
-        raise QuietscanError(f"{ours} and its partner share no 11 x 11 pixels of data for SSIM")
+        raise QuietscanError(f"{ours} has no 11 x 11 pixels of data for SSIM")
     errors, similarities = [], []
     for x, y in zip(*(np.moveaxis(image, 2, 0) for image in images), strict=True):
         errors.append(np.square(x[valid] - y[valid].astype(float)).mean())
@@ -118,7 +154,7 @@ def _by_anatomy(pairs: list[tuple[Member, Member]]) -> dict[str, dict[str, Any]]
     series = defaultdict(list)
     rows: dict[str, list[dict[str, float]]] = defaultdict(list)
     for ours, theirs in pairs:
-        series[ours.family].append((ours, theirs))
+        series[ours.series].append((ours, theirs))
     for own in series.values():
         anatomy = _anatomy([ours for ours, _ in own])
         window = metrics.BENCHMARK[anatomy]

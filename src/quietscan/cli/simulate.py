@@ -5,13 +5,16 @@ import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
 
 from quietscan.cli.converting import check_dose, check_sigma, convert
+from quietscan.cli.pairing import Member, members_of
 from quietscan.errors import QuietscanError
 from quietscan.io.inputs import check_arrays, find_inputs
 from quietscan.io.outputs import plan, tidy_ending
@@ -19,6 +22,7 @@ from quietscan.io.photo_files import Photo
 from quietscan.io.picture import Picture
 from quietscan.io.scan import Derivation, Scan, Slice
 from quietscan.physics.dose import BATCH, lower_dose
+from quietscan.physics.own_noise import has_noise, own_noise
 from quietscan.physics.scanner import Kernel, Scanner
 from quietscan.seeds import derive_seed
 
@@ -27,6 +31,32 @@ log = logging.getLogger(__name__)
 USUAL_PIXEL_MM = 0.7
 WIDEST_MM = 3000  # the simulated detector, and its memory, grow with the field
 BATCH_PIXELS = BATCH * 1024**2
+
+
+def _pixel_mm(one: Slice) -> float:
+    return one.place.pixel_mm[0] if one.place.pixel_mm else USUAL_PIXEL_MM
+
+
+def _noise_model(one: Slice, member: Member, members: list[Member]) -> np.ndarray:
+    """The slice, or the nearest of its series if its noise cannot be measured in itself."""
+    if not has_noise(one.hu) or own_noise(one.hu, _pixel_mm(one)):
+        return one.hu
+    distances = {
+        other: (other.phase != member.phase, abs(place.position - one.place.position))
+        for other in members
+        if other.series == member.series
+        and (place := other.place)
+        and (place.shape, place.pixel_mm) == (one.place.shape, one.place.pixel_mm)
+    }
+    for other in sorted(distances, key=distances.__getitem__):
+        hu = cast(Scan, other.source).read(other.index).hu
+        if own_noise(hu, _pixel_mm(one)):
+            log.warning(f"{member} shows too little of its own noise; it gets that of {other}")
+            return hu
+    raise QuietscanError(
+        f"{member} has too little flat tissue to measure its noise in, as has the rest of its "
+        "series: simulate the dose before you crop or shrink the slices"
+    )
 
 
 @dataclass(frozen=True)
@@ -58,16 +88,21 @@ class Simulation:
             return f"slices over {WIDEST_MM:,} mm wide, so the pixel size must be wrong"
         return None
 
-    def slices(self, stream: Iterator[Slice]) -> Iterator[np.ndarray]:
+    def slices(self, members: list[Member], stream: Iterator[Slice]) -> Iterator[np.ndarray]:
+        """`members` says where each slice of `stream` comes from."""
+        dose, coming = self.dose or 1, iter(members)
         scanner = Scanner(kernel=self.kernel) if self.kernel else Scanner()
-        for (shape, spacing), alike in groupby(stream, lambda s: (s.place.shape, s.place.pixel_mm)):
+        for (shape, _), alike in groupby(stream, lambda s: (s.place.shape, s.place.pixel_mm)):
             size = min(BATCH, max(1, BATCH_PIXELS // max(shape) ** 2))
             while batch := list(islice(alike, size)):
                 hu, seeds = np.stack([s.hu for s in batch]), [s.seed(self.seed) for s in batch]
-                pixel_mm = spacing[0] if spacing else USUAL_PIXEL_MM
+                models = hu
+                if dose < 1:
+                    models = np.stack([_noise_model(s, next(coming), members) for s in batch])
                 low = lower_dose(
-                    hu, pixel_mm, self.dose or 1, scanner, seeds, own_kernel=not self.kernel
+                    models, _pixel_mm(batch[0]), dose, scanner, seeds, own_kernel=not self.kernel
                 )
+                low += hu - models
                 yield from map(Slice.replaced, batch, low)
 
     def photo(self, picture: Picture) -> np.ndarray:
@@ -98,7 +133,6 @@ def simulate_files(source: Path, target: Path, settings: Simulation, overwrite: 
         recipe=repr(("simulate", settings.dose, settings.kernel, settings.seed)),
         dose=settings.dose or 1,
     )
-    written = convert(
-        inputs, outputs, overwrite, how, settings.slices, settings.photo, settings.all_bands
-    )
+    slices = partial(settings.slices, members_of(inputs))
+    written = convert(inputs, outputs, overwrite, how, slices, settings.photo, settings.all_bands)
     return f"Added noise to {written}: {target}"

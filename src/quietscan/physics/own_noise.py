@@ -1,15 +1,18 @@
-"""The noise that a slice already has, measured in flat soft tissue against simulated noise."""
+"""The noise that a slice already has, measured in flat patches against simulated noise."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, maximum_filter, minimum_filter
 
 from quietscan.physics.ramp import WINDOWS
 
 SOFT_TISSUE_HU = (-200, 300)
+ABOVE_AIR_HU = -990
+# In wider pixels anatomy passes for noise, and averaging has removed most of the scan's own.
+MEASURABLE_MM = 1.5
 PATCH_MM = 9.0
 SIDES = (8, 64)  # of a patch, in pixels
 # A patch is flat if its relief is at most twice that of the flattest fiftieth.
@@ -81,14 +84,39 @@ class OwnNoise:
 
 
 def own_noise(hu: np.ndarray, pixel_mm: float) -> OwnNoise | None:
-    """Of a slice (H, W), or None if it has no noise or too little soft tissue to tell."""
+    """Of a slice (H, W), or None if it has no noise or too little that is flat to tell.
+
+    Where soft tissue is scarce, smaller patches of any kind serve, though less exactly.
+    """
     side = int(np.clip(2 * round(PATCH_MM / pixel_mm / 2), *SIDES))
+    smooth = _smooth(hu, side)
+    tissue = (smooth > SOFT_TISSUE_HU[0]) & (smooth < SOFT_TISSUE_HU[1])
+    own = _in_flat_patches(hu, smooth, tissue, side, step=side // 3)
+    if own or pixel_mm > MEASURABLE_MM or not has_noise(hu):
+        return own
+    side = max(SIDES[0], 2 * (side // 4))
+    # Padding and values cut off at the scale's end would pass for quiet.
+    live = (hu > hu.min()) & (maximum_filter(hu, 3) > minimum_filter(hu, 3))
+    return _in_flat_patches(hu, _smooth(hu, side), live, side, step=side // 4)
+
+
+def has_noise(hu: np.ndarray) -> bool:
+    """Whether most of what is denser than air has a grain, which a drawn slice lacks."""
+    hu = hu[::2, ::2]  # after a smooth kernel, next neighbours hardly differ
+    grain = np.abs(np.diff(np.diff(hu, axis=0), axis=1))[hu[1:, 1:] > ABOVE_AIR_HU]
+    return bool(grain.size and np.median(grain) >= ROUNDING_HU)
+
+
+def _smooth(hu: np.ndarray, side: int) -> np.ndarray:
+    return gaussian_filter(hu, side / 8, truncate=2.5)
+
+
+def _in_flat_patches(
+    hu: np.ndarray, smooth: np.ndarray, usable: np.ndarray, side: int, step: int
+) -> OwnNoise | None:
     if min(hu.shape) < side:
         return None
-    smooth = gaussian_filter(hu, side / 8, truncate=2.5)
-    step = side // 3
-    tissue = (smooth > SOFT_TISSUE_HU[0]) & (smooth < SOFT_TISSUE_HU[1])
-    covered = sliding_window_view(tissue, (side, side))[::step, ::step].all(axis=(2, 3))
+    covered = sliding_window_view(usable, (side, side))[::step, ::step].all(axis=(2, 3))
     rows, columns = (step * index for index in np.nonzero(covered))
     if len(rows) < FEWEST_PATCHES:
         return None

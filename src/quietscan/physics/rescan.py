@@ -10,13 +10,11 @@ from scipy.ndimage import gaussian_filter
 from quietscan.physics.dose import attenuation_of, block_means, missing_share, scanner_pitch_mm
 from quietscan.physics.fanbeam import FanBeam
 from quietscan.physics.geometry import Geometry
-from quietscan.physics.own_noise import own_noise
+from quietscan.physics.own_noise import MEASURABLE_MM, own_noise
 from quietscan.physics.photons import incident_photons, missing_noise
 from quietscan.physics.projections import beam_of
 from quietscan.physics.scanner import WATER_PER_MM, Scanner
 
-# In wider pixels anatomy passes for noise, and averaging has removed most of the scan's own.
-MEASURABLE_MM = 1.5
 RAY_SIGMA = 0.55  # of a cell: its aperture, the focal spot and the turn during one reading
 
 
