@@ -75,7 +75,10 @@ stages:
     do:
       desc: Add the noise of a lower dose to each slice of a cohort.
       cmd: python stages/simulate.py ${key}
-      deps: ["data/${scale}/cohorts/${item.cohort}", "data/${scale}/jobs/simulate/${key}.json"]
+      deps:
+        - data/${scale}/cohorts/${item.cohort}
+        - data/${scale}/cohorts/main/slices.csv # another cohort must not test on what this one trains on
+        - data/${scale}/jobs/simulate/${key}.json
       outs:
         - data/${scale}/pairs/${item.study}/train/${key}
         - data/${scale}/pairs/${item.study}/val/${key}

@@ -11,7 +11,6 @@ from quietscan.data.sources.folders import opened
 from quietscan.physics.scanner import Scanner
 from quietscan.pipeline import params, stage
 from quietscan.pipeline.data_sets import locate, source
-from quietscan.progress import progress
 
 
 def main(name: str) -> None:
@@ -28,7 +27,7 @@ def main(name: str) -> None:
         slices = folder_slices(folder, cohort, seed, name, published)
     else:
         slices = stand_in_slices(cohort, scanner, seed, layout.data / "packaged")
-    write_cohort(layout.cohort(name), progress(slices, f"preparing {name}"))
+    write_cohort(layout.cohort(name), slices)
 
 
 if __name__ == "__main__":

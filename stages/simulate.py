@@ -2,6 +2,7 @@
 
 import torch
 
+from quietscan.data.leaks import refuse_shared_scans
 from quietscan.data.pairs import PairSet, Size, simulate_pairs
 from quietscan.data.stack import SPLITS, Stack
 from quietscan.physics.scanner import Scanner
@@ -9,10 +10,13 @@ from quietscan.pipeline import params, stage
 from quietscan.progress import progress
 from quietscan.seeds import derive_seed
 
+TRAINED_ON = "main"  # dvc.yaml makes this stage wait for that cohort
+
 
 def main(name: str) -> None:
     entry = params.read(f"sets.{name}", dict)
-    layout = params.layout(entry.pop("study"))
+    study = entry.pop("study")
+    layout = params.layout(study)
     at = f"scales.{layout.scale}"
     torch.set_num_threads(params.read(f"{at}.threads", int))
     pairs = PairSet(**entry)
@@ -20,6 +24,9 @@ def main(name: str) -> None:
     size = params.read(f"{at}.resize", Size | None)
     seed = derive_seed(params.read("seed", int), "noise", name)
     cohort = Stack(layout.cohort(pairs.cohort))
+    in_study = {other["cohort"] for other in params.entries("sets", study).values()}
+    if TRAINED_ON in in_study - {pairs.cohort}:
+        refuse_shared_scans([Stack(layout.cohort(TRAINED_ON)), cohort])
     for split in SPLITS:
         made = simulate_pairs(cohort, split, pairs, scanner, size, seed)
         total = sum(row.split == split for row in cohort.slices)

@@ -1,12 +1,17 @@
+import json
+import runpy
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter, zoom
 
 from quietscan import read_ct
+from quietscan.data import cohorts
 from quietscan.data.copies import same_people
 from quietscan.data.leaks import refuse_shared_scans
+from quietscan.data.real_pairs import PairedSeries
 from quietscan.data.stack import Stack
 from quietscan.errors import QuietscanError
 from quietscan.io.series import Series
@@ -109,3 +114,80 @@ def test_a_scan_must_not_cross_the_split_between_cohorts(tmp_path):
     refuse_shared_scans([chest, cohort("abdomen", "test", body(1)[1::6])])
     with pytest.raises(QuietscanError, match=r"abdomen-001 \(abdomen, test\) and chest-001"):
         refuse_shared_scans([chest, cohort("abdomen", "test", body(0)[1::6])])
+
+
+@pytest.mark.parametrize("kept_its_place", [True, False])
+def test_a_copy_of_any_slice_is_found_though_it_resembles_no_sample(kept_its_place):
+    whole = series(np.stack([body(seed)[0] for seed in range(9)]))
+    for index in range(len(whole)):
+        copy = replace(
+            whole,
+            shape=(1, *whole.shape[1:]),
+            loaders=[whole.loaders[index]],
+            positions=(whole.positions[index] if kept_its_place else 777,),
+        )
+        assert joined({"a": [whole], "b": [copy]}) == [["a", "b"]]
+
+
+def test_a_copy_of_any_slice_of_a_real_head_is_found(samples):
+    head = replace(max(read_ct(samples / "ct/head-ge"), key=len), study="")
+    for index in range(len(head)):
+        lost = {"shape": (1, *head.shape[1:]), "positions": (777,), "corners": ((),)}
+        assert joined({"a": [head], "b": [replace(head, loaders=[head.loaders[index]], **lost)]})
+
+
+@pytest.fixture
+def prepared(tmp_path, monkeypatch):
+    def prepare(name, split, scan, limit):
+        patients = {"Doe": [PairedSeries.of(scan)]}
+        monkeypatch.setattr(cohorts, "own_patients", lambda *_: patients)
+        settings = cohorts.Cohort(shares={split: 1}, limits={split: limit}, anatomy="chest")
+        cohorts.write_cohort(tmp_path / name, cohorts.folder_slices(tmp_path, settings, 0, name))
+        return Stack(tmp_path / name)
+
+    return prepare
+
+
+@pytest.mark.parametrize("shared", ["series", "pattern", "study"])
+def test_cohorts_are_compared_as_they_were_before_their_limits(prepared, shared):
+    long = np.concatenate([body(0), body(1), body(2)])
+    first = replace(series(long), study="1.2.840.77")
+    second = {
+        "series": replace(first, study=""),
+        "pattern": series(long[::2], step_mm=4),
+        "study": replace(series(body(3)), study=first.study),
+    }[shared]
+    trained = prepared("abdomen", "train", first, 1)
+    stranger = prepared("head", "test", series(body(4)), 2)
+    refuse_shared_scans([trained, stranger, prepared("chest", "train", second, 2)])
+    with pytest.raises(QuietscanError, match=r"abdomen-001 \(abdomen, train\) and chest-001"):
+        refuse_shared_scans([trained, stranger, prepared("chest", "test", second, 2)])
+    stored = b"".join(file.read_bytes() for file in trained.folder.iterdir())
+    for private in ("Doe", first.study):
+        assert private.encode() not in stored and private.encode("utf-32-le") not in stored
+
+
+def test_a_cohort_is_not_tested_on_what_main_trains_on(prepared, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scan, folder = series(body(0)), Path("data/smoke/cohorts")
+    sets = {n: {"study": "a", "cohort": n, "dose": 0.5} for n in ("main", "piglet")}
+    scale = {"threads": 1, "resize": None, "scanners": {n: {"views": 48} for n in sets}}
+    top = {"scale": "smoke", "seed": 0, "results": "reports", "sets": sets}
+    Path("params.yaml").write_text(json.dumps(top | {"scales": {"smoke": scale}}))
+    simulate = runpy.run_path(str(Path(__file__).parents[2] / "stages/simulate.py"))["main"]
+    folder.mkdir(parents=True)
+    prepared("main", "train", scan, 1).folder.rename(folder / "main")
+    simulate("main")  # which needs no other cohort
+    prepared("piglet", "test", scan, 2).folder.rename(folder / "piglet")
+    with pytest.raises(QuietscanError, match=r"main-001 \(main, train\) and piglet-001"):
+        simulate("piglet")
+
+
+def test_anatomy_is_the_setting_or_else_what_the_pixels_show(tmp_path, monkeypatch):
+    made = phantom("chest", 0, 3, 96)
+    scan = replace(series(made.hu, made.pixel_mm), anatomy="abdomen")
+    monkeypatch.setattr(cohorts, "own_patients", lambda *_: {"Doe": [PairedSeries.of(scan)]})
+    for setting, wanted in (("head", "head"), (None, "chest")):
+        settings = cohorts.Cohort(shares={"test": 1}, anatomy=setting)
+        picks = cohorts.folder_slices(tmp_path, settings, 0, "main")
+        assert {row.anatomy for row, *_ in picks} == {wanted}

@@ -1,18 +1,22 @@
 import shutil
+from itertools import combinations, product
 from pathlib import Path, PurePath
 
 import numpy as np
 import pytest
+import rasterio
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from PIL import Image
 from skimage.data import chelsea
 
 from quietscan.data.layout import Layout
+from quietscan.data.masks import read_mask
 from quietscan.data.photo_sets import PhotoScale, PhotoSet
 from quietscan.data.photo_stack import PhotoStack
-from quietscan.data.photos import folder_photos, gather, write_photos
-from quietscan.data.scenes import scene_of, tiles
+from quietscan.data.photos import Sieve, folder_photos, gather, own_scene, write_photos
+from quietscan.data.scenes import largest_box, scene_of, tiles
 from quietscan.data.thumbnails import Album, signatures
 from quietscan.errors import QuietscanError
 from quietscan.files import digest
@@ -172,3 +176,38 @@ def test_an_absent_test_set_is_empty_but_training_needs_images():
         prepare("dota")
     save("dota/2.png", 2)
     assert len(prepare("dota")["test/remote/aid"]) == 0
+
+
+@given(arrays(bool, (5, 6)))
+def test_the_largest_box_of_data_is_found(valid):
+    rows, columns = ([slice(*ends) for ends in combinations(range(n + 1), 2)] for n in valid.shape)
+    boxes = [valid[box] for box in product(rows, columns)]
+    found = valid[largest_box(valid)]
+    assert found.all() and found.size == max((box.size for box in boxes if box.all()), default=0)
+
+
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+@pytest.mark.parametrize(
+    ("dtype", "no_data"), [("uint8", 0), ("int16", -9999), ("float32", np.nan)]
+)
+def test_a_collar_of_no_data_is_cropped_away_with_its_part_of_the_mask(dtype, no_data):
+    inside = np.random.default_rng(0).integers(1, 256, (40, 50, 3))
+    pixels = np.pad(inside.astype(dtype), ((3, 7), (9, 1), (0, 0)), constant_values=no_data)
+    with rasterio.open("a.tif", "w", "GTiff", 60, 50, 3, dtype=dtype, nodata=no_data) as file:
+        file.write(np.moveaxis(pixels, 2, 0))
+    sieve = Sieve()
+    ((_, (image,)),) = sieve.rows([own_scene(Path("a.tif"))])
+    assert np.array_equal(image, inside)
+    assert [*sieve.left_out.values()] == [50 * 60 - 40 * 50]
+    mask = np.random.default_rng(1).integers(1, 4, (50, 60), np.uint8)
+    Image.fromarray(mask).save("mask.png")
+    labels = read_mask(Path("mask.png"), image.shape, Path("a.tif"))
+    assert np.array_equal(labels + 1, mask[3:-7, 9:-1])
+
+
+def test_black_is_data_unless_the_file_says_otherwise():
+    pixels = np.pad(save("a.png", 0), ((9, 9), (9, 9), (0, 0)))
+    Image.fromarray(pixels).save("a.png")
+    Image.new("RGBA", (40, 40)).save("b.png")
+    ((_, (image,)),) = Sieve().rows([own_scene(Path("a.png")), own_scene(Path("b.png"))])
+    assert np.array_equal(image, pixels)

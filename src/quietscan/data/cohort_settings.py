@@ -35,7 +35,7 @@ class Cohort(Settings):
     packaged: dict[str, Sample] = Field(default={})
     shares: dict[Split, NonNegativeFloat]
     limits: dict[Split, PositiveInt] = Field(default={})
-    anatomy: Anatomy | None = None  # of series that name no body part; by default their pixels tell
+    anatomy: Anatomy | None = None  # of all its scans; by default each series' pixels tell
     low_dose: Annotated[float, Field(gt=0, lt=1)] | None = None
     skip_unpaired: bool = False
     seed_offset: NonNegativeInt = 0

@@ -4,6 +4,7 @@ import functools
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 
@@ -11,7 +12,13 @@ import numpy as np
 
 from quietscan.data.anatomy import anatomy_of
 from quietscan.data.cohort_settings import Cohort, Phantoms
-from quietscan.data.copies import same_people
+from quietscan.data.copies import people_among
+from quietscan.data.fingerprints import (
+    Fingerprint,
+    Fingerprints,
+    fingerprints_of,
+    write_fingerprints,
+)
 from quietscan.data.leaks import without_leaks
 from quietscan.data.pairs import low_dose_folder
 from quietscan.data.real_pairs import PairedSeries
@@ -27,6 +34,7 @@ from quietscan.io.series import Series
 from quietscan.physics.dose import BATCH, lower_dose
 from quietscan.physics.phantoms.patient import phantom
 from quietscan.physics.scanner import Scanner
+from quietscan.progress import progress
 from quietscan.seeds import derive_seed
 
 __all__ = ["Cohort", "folder_slices", "stand_in_slices", "write_cohort"]
@@ -37,6 +45,17 @@ Slices = Iterator[tuple[Slice, np.ndarray]]
 # A full-dose slice, and by dose the readers of its partners in the data.
 Pick = tuple[Slice, np.ndarray, dict[float, Callable[[], np.ndarray]]]
 Picks = Iterator[Pick]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The slices of a cohort, and the fingerprints of all the scans that they were chosen from."""
+
+    picks: Iterable[Pick]
+    fingerprints: Fingerprints = field(default_factory=dict)
+
+    def __iter__(self) -> Picks:
+        return iter(self.picks)
 
 
 def _bodies(settings: Phantoms, seed: int) -> Slices:
@@ -118,7 +137,7 @@ def _picks(
         start = 0
         for scan, picks in zip(scans, own, strict=True):
             series = scan.full
-            part = series.anatomy or anatomy or (picks and anatomy_of(series.read, len(series)))
+            part = anatomy or (picks and anatomy_of(series.read, len(series)))
             for index in picks:
                 row = Slice(
                     split=split,
@@ -136,7 +155,7 @@ def _picks(
             start += len(series)
 
 
-def stand_in_slices(cohort: Cohort, scanner: Scanner, seed: int, packaged: Path) -> Picks:
+def _stand_ins(cohort: Cohort, scanner: Scanner, seed: int, packaged: Path) -> Picks:
     for name, sample in cohort.packaged.items():
         scans = {sample.source: [*map(PairedSeries.of, read_ct(packaged / name))]}
         yield from _picks(scans, sample.slices, sample.split, sample.source, sample.anatomy)
@@ -144,11 +163,13 @@ def stand_in_slices(cohort: Cohort, scanner: Scanner, seed: int, packaged: Path)
         yield from ((*made, {}) for made in phantom_slices(cohort.phantoms, scanner, seed))
 
 
-def _by_person(
-    scans: Mapping[str, list[PairedSeries]], splits: int
-) -> dict[str, list[PairedSeries]]:
+def stand_in_slices(cohort: Cohort, scanner: Scanner, seed: int, packaged: Path) -> Choice:
+    return Choice(_stand_ins(cohort, scanner, seed, packaged))
+
+
+def _people(patients: Mapping[str, list[Fingerprint]], splits: int) -> dict[str, list[str]]:
     """Patients who share a scan become one, so that it cannot lie on two sides of the split."""
-    people = same_people({patient: [scan.full for scan in own] for patient, own in scans.items()})
+    people = people_among(patients)
     if joined := [group for group in people if len(group) > 1]:
         cause = f"{sum(map(len, joined))} patients share an image or a scan with another"
         if len(people) < splits:
@@ -157,12 +178,12 @@ def _by_person(
                 "add scans of other people"
             )
         log.warning("%s, and count as %d", cause, len(joined))
-    return {group[0]: [scan for patient in group for scan in scans[patient]] for group in people}
+    return {group[0]: group for group in people}
 
 
 def folder_slices(
     folder: Path, cohort: Cohort, seed: int, name: str, source: Source | None = None
-) -> Picks:
+) -> Choice:
     """A folder's scans, split by patient.
 
     With a `source`, it is the cohort's published set if it is laid out as that. Otherwise it is the
@@ -174,24 +195,32 @@ def folder_slices(
         scans = own_patients(folder, cohort.low_dose, cohort.skip_unpaired)
     if source:
         log.warning("Read %s as %s. Patients: %d", folder, title, len(scans))
-    scans = _by_person(scans, sum(map(bool, cohort.shares.values())))
+    prints = fingerprints_of({p: [scan.full for scan in own] for p, own in scans.items()})
+    people = _people(prints, sum(map(bool, cohort.shares.values())))
+    scans = {p: [scan for one in group for scan in scans[one]] for p, group in people.items()}
     sides = split_patients(scans, cohort.shares, seed)
     names = {p: f"{name}-{n:03}" if title == OWN_SCANS else p for n, p in enumerate(sides, 1)}
-    for split in (split for split in SPLITS if split in sides.values()):
-        patients = {names[p]: scans[p] for p, side in sides.items() if side == split}
-        yield from _picks(patients, cohort.limits.get(split), split, title, cohort.anatomy)
+
+    def picks() -> Picks:
+        for split in (split for split in SPLITS if split in sides.values()):
+            patients = {names[p]: scans[p] for p, side in sides.items() if side == split}
+            yield from _picks(patients, cohort.limits.get(split), split, title, cohort.anatomy)
+
+    kept = {(names[p], sides[p]): [f for one in people[p] for f in prints[one]] for p in sides}
+    return Choice(picks(), kept)
 
 
-def write_cohort(folder: Path, picks: Iterable[Pick]) -> None:
+def write_cohort(folder: Path, choice: Choice) -> None:
     """The full dose as a stack, and inside it one more for each low dose that the data have."""
     lows: dict[float, list[tuple[Slice, Callable[[], np.ndarray]]]] = defaultdict(list)
 
     def fulls() -> Slices:
-        for row, image, partners in picks:
+        for row, image, partners in progress(choice, f"preparing {folder.name}"):
             for dose, read in partners.items():
                 lows[dose].append((row.model_copy(update={"dose": dose}), read))
             yield row, image
 
     Stack.write(folder, ["full"], ((row, [image]) for row, image in without_leaks(fulls())))
+    write_fingerprints(folder, choice.fingerprints)
     for dose, partners in lows.items():
         Stack.write(low_dose_folder(folder, dose), ["low"], ((r, [read()]) for r, read in partners))

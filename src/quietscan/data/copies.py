@@ -1,69 +1,41 @@
 """Which patients are one person, since a scan is stored under both. docs/data.md has the rules."""
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from quietscan.data.likeness import Pattern, likeness, pattern_of
-from quietscan.data.stack import TISSUE_HU
+from quietscan.data.fingerprints import Fingerprint, Sample, fingerprints_of, values_of
+from quietscan.data.likeness import likeness, pattern_of
 from quietscan.io.series import Series
-from quietscan.progress import progress
 
-STEP_MM, MOST_SAMPLES = 16, 32
 CANDIDATES = 2  # series that each series is compared with closely, for each kind of sketch
 PROMISING = 0.6  # a likeness at which the slices between two samples are worth reading
 # An id of a study that more patients share was made up by an anonymiser.
 MOST_SHARING = 3
+Found = tuple[Fingerprint, Sample]
 
 
-@dataclass(frozen=True)
-class Sample:
-    """A slice that was read. `before` and `after` are the indices of the samples beside it."""
-
-    series: Series
-    index: int
-    before: int
-    after: int
-    pattern: Pattern
-
-
-def _pattern(series: Series, index: int, hu: np.ndarray) -> Pattern | None:
-    return pattern_of(hu, series.pixel_mm[0], series.corners[index])
-
-
-def _sampled(series: Series) -> list[int]:
-    """With both ends, where one part of a scan meets the next."""
-    count = min(2 + int(np.ptp(series.positions) / STEP_MM), MOST_SAMPLES, len(series))
-    return np.linspace(0, len(series) - 1, count).round().astype(int).tolist()
-
-
-def _values(hu: np.ndarray) -> bytes | None:
-    """A hash of the tissue's values in any order, so that a flipped or turned copy has the same."""
-    counts = np.bincount(np.rint(hu[hu > TISSUE_HU] - TISSUE_HU).clip(max=2**15).astype(np.intp))
-    # Drawn images of a few values can share them by chance.
-    return hashlib.sha256(counts.data).digest() if np.count_nonzero(counts) > 16 else None
-
-
-def _candidates(samples: list[Sample], owners: np.ndarray) -> Iterator[tuple[Sample, Sample]]:
-    """For each series, the nearest pairs of slices that it makes with series of other patients."""
-    starts = [n for n, s in enumerate(samples) if n == 0 or s.series is not samples[n - 1].series]
-    spans = [*map(slice, starts, [*starts[1:], len(samples)])]
+def _candidates(people: Mapping[Fingerprint, str]) -> Iterator[tuple[Found, Found]]:
+    """For each series, the nearest pairs of slices that it makes with series of other people."""
+    found = [(scan, sample) for scan in people for sample in scan.samples]
+    owners = np.unique([people[scan] for scan, _ in found], return_inverse=True)[1]
+    starts = [0, *accumulate(len(scan.samples) for scan in people if scan.samples)]
+    spans = [slice(*ends) for ends in pairwise(starts)]
     pairs = set()
     for kind in range(2):
-        sketches = np.array([sample.pattern.sketches[kind] for sample in samples], np.float32)
+        sketches = np.array([sample.pattern.sketches[kind] for _, sample in found], np.float32)
         for span in spans:
             scores = np.where(owners == owners[span.start], -1, sketches[span] @ sketches.T)
-            best = np.maximum.reduceat(scores.max(axis=0), starts)
+            best = np.maximum.reduceat(scores.max(axis=0), starts[:-1])
             for other in (spans[n] for n in np.argsort(-best)[:CANDIDATES] if best[n] > 0):
                 block = scores[:, other]
                 row, column = np.unravel_index(block.argmax(), block.shape)
                 pairs.add(tuple(sorted((span.start + row, other.start + column))))
-    return ((samples[a], samples[b]) for a, b in sorted(pairs))
+    return ((found[a], found[b]) for a, b in sorted(pairs))
 
 
 def _climb(score: Callable[[int], float], start: Sample) -> bool:
@@ -76,46 +48,70 @@ def _climb(score: Callable[[int], float], start: Sample) -> bool:
     return score(best) >= 1
 
 
-def _same_scan(ours: Sample, theirs: Sample) -> bool:
-    if len(theirs.series) < len(ours.series):
-        ours, theirs = theirs, ours
+def _same_scan(ours: Sample, theirs: Sample, series: Series | None) -> bool:
+    """`series` is the one that `theirs` is of."""
 
     @cache
     def score(index: int) -> float:
-        series = theirs.series
-        known = index == theirs.index
-        pattern = theirs.pattern if known else _pattern(series, index, series.read(index))
+        if series is None or index == theirs.index:
+            return likeness(ours.pattern, theirs.pattern)
+        pattern = pattern_of(series.read(index), series.pixel_mm[0], series.corners[index])
         return likeness(ours.pattern, pattern) if pattern else 0.0
 
     return _climb(score, theirs)
 
 
-def same_people(patients: Mapping[str, Sequence[Series]]) -> list[list[str]]:
+def _at_the_ends_of_others(scans: Iterable[Fingerprint]) -> Iterator[tuple[Fingerprint, int]]:
+    """The slices that lie where a series ends. Of two that overlap, one ends inside the other."""
+
+    def place(series: Series, index: int) -> tuple[float, ...]:
+        where = *series.pixel_mm, series.positions[index], *series.corners[index]
+        return *series.shape[1:], *(round(mm, 2) for mm in where)
+
+    readable = {scan: scan.series for scan in scans if scan.series}
+    ends = {place(series, end) for series in readable.values() for end in (0, -1)}
+    for scan, series in readable.items():
+        yield from ((scan, i) for i in range(1, len(series) - 1) if place(series, i) in ends)
+
+
+def people_among(patients: Mapping[str, Sequence[Fingerprint]]) -> list[list[str]]:
     """All patients, in sorted groups that share a study, an image or their anatomy."""
     people = DisjointSet(sorted(patients))
+    owners = {scan: patient for patient in sorted(patients) for scan in patients[patient]}
     studies: dict[str, set[str]] = defaultdict(set)
-    images: dict[bytes, str] = {}
-    samples, owners = [], {}
-    for patient in progress(sorted(patients), "comparing scans", len(patients)):
-        for series in patients[patient]:
-            owners[series] = patient
-            if series.study:
-                studies[series.study].add(patient)
-            indices = _sampled(series)
-            beside = [indices[0], *indices, indices[-1]]
-            for before, index, after in zip(beside, indices, beside[2:], strict=False):
-                if values := _values(hu := series.read(index)):
-                    people.merge(patient, images.setdefault(values, patient))
-                if pattern := _pattern(series, index, hu):
-                    samples.append(Sample(series, index, before, after, pattern))
+    images: dict[str, str] = {}
+
+    def note(scan: Fingerprint, values: str) -> None:
+        if values:
+            people.merge(owners[scan], images.setdefault(values, owners[scan]))
+
+    @cache
+    def read(scan: Fingerprint, index: int) -> None:
+        assert scan.series
+        note(scan, values_of(scan.series.read(index)))
+
+    for scan, patient in owners.items():
+        if scan.study:
+            studies[scan.study].add(patient)
+        for values in scan.values:
+            note(scan, values)
+    for scan, index in _at_the_ends_of_others(owners):
+        read(scan, index)
     for sharing in studies.values():
         if len(sharing) <= min(MOST_SHARING, len(patients) - 1):
             for patient in sharing:
                 people.merge(patient, min(sharing))
-    if samples:
-        groups = np.unique([people[owners[s.series]] for s in samples], return_inverse=True)[1]
-        for ours, theirs in _candidates(samples, groups):
-            pair = owners[ours.series], owners[theirs.series]
-            if not people.connected(*pair) and _same_scan(ours, theirs):
-                people.merge(*pair)
+    for pair in _candidates({scan: people[patient] for scan, patient in owners.items()}):
+        (short, ours), (long, theirs) = sorted(pair, key=lambda found: len(found[0].series or ()))
+        if people.connected(owners[short], owners[long]):
+            continue
+        if _same_scan(ours, theirs, long.series):
+            people.merge(owners[short], owners[long])
+        elif short.series and long.series and len(short.series) < theirs.after - theirs.before:
+            for index in range(len(long.series)):  # it fits between samples, and may resemble none
+                read(long, index)
     return sorted(map(sorted, people.subsets()))
+
+
+def same_people(patients: Mapping[str, Sequence[Series]]) -> list[list[str]]:
+    return people_among(fingerprints_of(patients))

@@ -1,4 +1,4 @@
-"""The last checks that nothing is on two sides of a split, made on the slices that were chosen."""
+"""The last checks that nothing is on two sides of a split, within a cohort and between cohorts."""
 
 import functools
 import hashlib
@@ -9,7 +9,8 @@ from itertools import combinations, groupby
 
 import numpy as np
 
-from quietscan.data.copies import MOST_SAMPLES, STEP_MM, same_people
+from quietscan.data.copies import people_among
+from quietscan.data.fingerprints import MOST_SAMPLES, STEP_MM, fingerprints_of, read_fingerprints
 from quietscan.data.stack import Slice, Stack, like_batches
 from quietscan.errors import QuietscanError
 from quietscan.io.series import Series
@@ -53,14 +54,21 @@ def _stored_series(cohort: Stack) -> Iterator[tuple[Slice, Series]]:
 
 def refuse_shared_scans(cohorts: Iterable[Stack]) -> None:
     """Stop at a scan that is on one side of the split in one cohort, and on another in the next."""
-    patients: dict[str, list[Series]] = defaultdict(list)
-    places = {}
-    for cohort in cohorts:
+    real = [cohort for cohort in cohorts if any(row.origin == "real" for row in cohort.slices)]
+    if len(real) < 2:
+        return
+    patients, places = {}, {}
+    for cohort in real:
+        chosen = defaultdict(list)
         for row, series in _stored_series(cohort):
-            name = f"{row.patient} ({cohort.folder.name}, {row.split})"
-            patients[name].append(series)
-            places[name] = cohort.folder, row.split
-    for group in same_people(patients):
+            chosen[row.patient].append(series)
+        # The chosen slices add to the fingerprints, which are of all scans before any limit.
+        scans, more = read_fingerprints(cohort.folder), fingerprints_of(chosen)
+        for patient, split in {*scans, *((row.patient, row.split) for row in cohort.slices)}:
+            name = f"{patient} ({cohort.folder.name}, {split})"
+            patients[name] = [*scans.get((patient, split), ()), *more.get(patient, ())]
+            places[name] = cohort.folder, split
+    for group in people_among(patients):
         for ours, theirs in combinations(group, 2):
             if all(map(operator.ne, places[ours], places[theirs])):
                 raise QuietscanError(

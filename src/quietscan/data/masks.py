@@ -6,6 +6,7 @@ import numpy as np
 
 from quietscan.data.layout import Layout
 from quietscan.data.own import require_private
+from quietscan.data.scenes import data_box
 from quietscan.errors import QuietscanError
 from quietscan.io.images import find_images, read_image
 
@@ -27,9 +28,15 @@ def given_files(layout: Layout) -> dict[str, Path]:
     return named
 
 
-def read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
-    """(H, W) of 0, 1 and 2, from red, green and blue, or from the grey levels 1, 2 and 3."""
-    picture = read_image(path)
+def read_mask(path: Path, shape: tuple[int, ...], image: Path | None = None) -> np.ndarray:
+    """(H, W) of 0, 1 and 2, from red, green and blue, or from the grey levels 1, 2 and 3.
+
+    A mask of the whole `image` is cropped as that was, to its data.
+    """
+    picture, box = read_image(path), np.s_[:, :]
+    if image and picture.colour.shape[:2] != shape[:2]:
+        scene = read_image(image)
+        shape, box = scene.samples.shape, data_box(scene)
     if picture.colour.shape[:2] != shape[:2]:
         (height, width), wanted = picture.colour.shape[:2], f"{shape[1]}×{shape[0]}"
         raise QuietscanError(f"{path} is {width}×{height} but its image is {wanted}: redraw it")
@@ -46,6 +53,7 @@ def read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     if picture.alpha is not None:
         alpha = picture.samples[..., picture.alpha]
         labels[alpha < alpha.max() / 2] = UNLABELLED
+    labels = labels[box]
     if min(np.count_nonzero(labels == label) for label in range(CLASSES)) < 2:
         raise QuietscanError(
             f"{path} does not mark three classes: paint them pure red, green and blue, or give "

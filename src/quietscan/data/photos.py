@@ -25,13 +25,14 @@ from quietscan.data.photo_sets import (
     role,
 )
 from quietscan.data.photo_stack import PhotoStack
-from quietscan.data.scenes import centre, scene_of, tiled_scene, tiles
+from quietscan.data.scenes import centre, data_box, scene_of, tiled_scene, tiles
 from quietscan.data.sources.catalogue import OWN_SCANS
 from quietscan.data.splits import split_patients
 from quietscan.data.stack import Item, Split
 from quietscan.data.thumbnails import Album, signatures
 from quietscan.errors import QuietscanError
 from quietscan.io.images import find_images, read_image
+from quietscan.io.picture import Picture
 from quietscan.progress import progress
 from quietscan.seeds import derive_seed
 
@@ -47,22 +48,18 @@ class Photo:
     split: Split
     source: str
     scene: str
-    read: Callable[[], np.ndarray]
+    read: Callable[[], Picture | np.ndarray]
     crop: int | None = None
     tile: int | None = None
     known_as: str | None = None
     origin: Literal["real", "synthetic"] = "real"
 
 
-def _read(path: Path, called: str | None = None) -> np.ndarray:
-    return read_image(path, called).rgb8
-
-
-def _read_own(path: Path, name: str) -> np.ndarray:
+def _read_own(path: Path, name: str) -> Picture:
     """A log holds no name of a user's file, so its size has to find it."""
     if not path.exists():
         raise QuietscanError(f"datasets.{name} holds a link to nothing: `find -xtype l` shows it")
-    return _read(
+    return read_image(
         path, f"the image in datasets.{name} that `find -size {path.stat().st_size}c` shows"
     )
 
@@ -83,7 +80,8 @@ def stand_in_photos(
     name: str, entry: StandIn, tile: int | None, packaged: Path, seed: int
 ) -> Iterator[Photo]:
     paths = [Path(str(files("skimage") / "data" / file)) for file in entry.skimage]
-    readers = [partial(_read, path) for path in (*paths, *(packaged / f for f in entry.packaged))]
+    paths += (packaged / file for file in entry.packaged)
+    readers: list[Callable[[], Picture | np.ndarray]] = [partial(read_image, p) for p in paths]
     if entry.generated:
         readers = [partial(generated, entry.generated, derive_seed(seed, "photo", name))]
     origin: Literal["real", "synthetic"] = "synthetic" if entry.generated else "real"
@@ -109,7 +107,7 @@ def folder_photos(
     numbers = {scene: number for number, scene in enumerate(sides, 1)}
     taken: Counter[Split] = Counter()
     for file in found:
-        scene = scene_of(file)
+        scene, path = scene_of(file), folder / file
         split = sides[scene]
         taken[split] += 1
         if taken[split] <= scale.limits.get(split, len(found)):
@@ -118,7 +116,7 @@ def folder_photos(
                 split,
                 OWN_SCANS if own else TITLES[name],
                 f"{name}-{numbers[scene]:04}" if own else f"{name}-{scene}",
-                partial(_read_own, folder / file, name) if own else partial(_read, folder / file),
+                partial(_read_own, path, name) if own else partial(read_image, path),
                 None if split == "train" else scale.crop,
                 entry.tile,
                 tiled_scene(file),
@@ -126,8 +124,8 @@ def folder_photos(
 
 
 def own_scene(image: Path) -> Photo:
-    """A user's image for Table 3, whole."""
-    return Photo(CLASSIFIED, "test", OWN_SCANS, CLASSIFIED, partial(_read, image))
+    """A user's image for Table 3, with no limit on its size."""
+    return Photo(CLASSIFIED, "test", OWN_SCANS, CLASSIFIED, partial(read_image, image))
 
 
 def gather(
@@ -170,12 +168,20 @@ class Sieve:
         self.albums[split].add(picture)
         return self.sides.setdefault(_hashed(key), split) != split
 
+    def _data(self, picture: Picture | np.ndarray) -> np.ndarray:
+        if not isinstance(picture, Picture):
+            return picture
+        image = picture.rgb8[data_box(picture)]
+        if lost := picture.samples[..., 0].size - image[..., 0].size:
+            self.left_out["pixels outside their image's largest rectangle of data"] += lost
+        return image
+
     def _parts(self, photo: Photo) -> Iterator[tuple[str, np.ndarray]]:
         shared = f"{photo.split} images whose scene or picture is on another side of the split"
         if photo.known_as and self._elsewhere(photo.known_as, photo.split):
             self.left_out[shared] += 1
             return
-        image = photo.read()
+        image = self._data(photo.read())
         if min(image.shape[:2]) < SMALLEST:
             self.left_out[f"images with a side under {SMALLEST} pixels"] += 1
         elif self._elsewhere(image, photo.split):

@@ -7,6 +7,8 @@ from pathlib import PurePath
 
 import numpy as np
 
+from quietscan.io.picture import Picture
+
 DOTA = re.compile(r"(?<![A-Za-z0-9])P\d{4,5}(?!\d)")
 # `a__1__0___824`, as DOTA's own tools name tiles; `a_0_512`, `a-r1-c2`; `a_tile_7`, `a_s007`.
 TILE = re.compile(
@@ -43,6 +45,33 @@ def centre(image: np.ndarray, side: int | None) -> np.ndarray:
         return image
     top, left = (max(length - side, 0) // 2 for length in image.shape[:2])
     return image[top : top + side, left : left + side]
+
+
+def largest_box(valid: np.ndarray) -> tuple[slice, slice]:
+    """The rows and columns of the largest rectangle in which a mask (H, W) is all true."""
+    width = valid.shape[1]
+    columns = np.arange(width)
+    # For each column: the run of true that ends in this row, and how far it can be widened.
+    heights, lefts, rights = np.zeros(width, int), np.zeros(width, int), np.full(width, width)
+    most, box = 0, (slice(0, 0), slice(0, 0))
+    for bottom, row in enumerate(valid, 1):
+        starts = np.maximum.accumulate(np.where(row, 0, columns + 1))
+        stops = np.minimum.accumulate(np.where(row, width, columns)[::-1])[::-1]
+        heights = np.where(row, heights + 1, 0)
+        lefts = np.where(row, np.maximum(lefts, starts), 0)
+        rights = np.where(row, np.minimum(rights, stops), width)
+        areas = heights * (rights - lefts)
+        if areas[at := areas.argmax()] > most:
+            most, box = (
+                areas[at],
+                (slice(bottom - heights[at], bottom), slice(lefts[at], rights[at])),
+            )
+    return box
+
+
+def data_box(picture: Picture) -> tuple[slice, slice]:
+    """The part of a picture that the study uses, which has data in every colour."""
+    return np.s_[:, :] if picture.valid is None else largest_box(picture.valid.all(axis=2))
 
 
 def tiles(image: np.ndarray, side: int | None) -> list[np.ndarray]:

@@ -100,7 +100,10 @@ def classify(
     pairs = scene_set(layout)
     index = min(shown_slices(pairs))
     row, clean = pairs.slices[index], np.array(pairs.image("full", index))
-    labels, classes = (read_mask(mask, clean.shape), PAINTED) if mask else derive_labels(clean)
+    if mask:
+        labels, classes = read_mask(mask, clean.shape, given_files(layout).get("image")), PAINTED
+    else:
+        labels, classes = derive_labels(clean)
     training = training_pixels(labels, seed)
     svm = SVC(C=100).fit(clean[training] / 255, labels[training])
     sample = f"test.{pairs.folder.name}.{row.origin}.npy"
