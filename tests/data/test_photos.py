@@ -211,3 +211,15 @@ def test_black_is_data_unless_the_file_says_otherwise():
     Image.new("RGBA", (40, 40)).save("b.png")
     ((_, (image,)),) = Sieve().rows([own_scene(Path("a.png")), own_scene(Path("b.png"))])
     assert np.array_equal(image, pixels)
+
+
+@pytest.mark.parametrize(("step", "suffix"), [(128, "png"), (100, "png"), (100, "jpg")])
+@pytest.mark.parametrize("by_column", [False, True])
+def test_numbered_tiles_are_one_scene_and_numbered_pictures_are_not(step, suffix, by_column):
+    for n in range(6):
+        save(f"dota/airport_{n}.png", n, 128)
+        top, left = divmod(n, 3) if not by_column else divmod(n, 2)[::-1]
+        tile = chelsea()[top * step :, left * step :][:128, :128]
+        Image.fromarray(tile).save(f"dota/farm_{n + 8}.{suffix}")
+    photos = folder_photos("dota", SETS["dota"], Path("dota"), False, PhotoScale(), 0)
+    assert {p.scene for p in photos} == {"dota-farm", *(f"dota-airport_{n}" for n in range(6))}

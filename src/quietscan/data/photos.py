@@ -13,6 +13,7 @@ from typing import Literal
 import numpy as np
 
 from quietscan.data.layout import Layout
+from quietscan.data.mosaics import mosaics
 from quietscan.data.photo_sets import (
     CLASSIFIED,
     CROPPED,
@@ -93,11 +94,17 @@ def stand_in_photos(
 def folder_photos(
     name: str, entry: PhotoSet, folder: Path, own: bool, scale: PhotoScale, seed: int
 ) -> Iterator[Photo]:
-    """What is drawn, and each scene's side, depend on the files' names and the seed alone."""
+    """What is drawn, and each scene's side, do not depend on the files' order or on `limits`."""
+
+    def read(file: Path) -> Picture:
+        return _read_own(folder / file, name) if own else read_image(folder / file)
+
     found = [path.relative_to(folder) for path in find_images(folder)]
+    joined = mosaics(found, lambda file: read(file).rgb8) if len(entry.shares) > 1 else {}
     found.sort(key=lambda file: (derive_seed(seed, "photos", name, file.name), file))
     found = found[: entry.sample]
-    scenes = set(map(scene_of, found))
+    shown = {file: joined.get(file) or scene_of(file) for file in found}
+    scenes = set(shown.values())
     if len(scenes) < len(entry.shares):
         raise QuietscanError(
             f"{name} needs images of {len(entry.shares)} or more scenes, but its folder holds "
@@ -106,8 +113,7 @@ def folder_photos(
     sides = split_patients(scenes, entry.shares, seed)
     numbers = {scene: number for number, scene in enumerate(sides, 1)}
     taken: Counter[Split] = Counter()
-    for file in found:
-        scene, path = scene_of(file), folder / file
+    for file, scene in shown.items():
         split = sides[scene]
         taken[split] += 1
         if taken[split] <= scale.limits.get(split, len(found)):
@@ -116,10 +122,10 @@ def folder_photos(
                 split,
                 OWN_SCANS if own else TITLES[name],
                 f"{name}-{numbers[scene]:04}" if own else f"{name}-{scene}",
-                partial(_read_own, path, name) if own else partial(read_image, path),
+                partial(read, file),
                 None if split == "train" else scale.crop,
                 entry.tile,
-                tiled_scene(file),
+                joined.get(file) or tiled_scene(file),
             )
 
 

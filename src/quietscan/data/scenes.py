@@ -71,7 +71,7 @@ def largest_box(valid: np.ndarray) -> tuple[slice, slice]:
 
 def data_box(picture: Picture) -> tuple[slice, slice]:
     """The part of a picture that the study uses, which has data in every colour."""
-    return np.s_[:, :] if picture.valid is None else largest_box(picture.valid.all(axis=2))
+    return np.s_[:, :] if picture.valid is None else largest_box(picture.valid.min(axis=2))
 
 
 def tiles(image: np.ndarray, side: int | None) -> list[np.ndarray]:
