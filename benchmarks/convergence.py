@@ -34,9 +34,16 @@ from quietscan.training.checkpoints import Checkpoint
 from quietscan.training.settings import Recipe
 from quietscan.training.trainer import Trainer
 
-CROP, PIXEL_MM = 64, 1.4
-GEOMETRY = Geometry(size=CROP, views=128, detectors=128, pitch_mm=2.0)
+CROP, PIXEL_MM = 64, 0.7
+GEOMETRY = Geometry(size=CROP, views=128, detectors=128, pitch_mm=1.0)
 LEAST_GAIN_DB = 0.1  # a new network returns its input, and must not pass by rounding
+
+
+class WholeSlices(Stack):
+    """Crops come from the air too, as whole slices hold it. Tissue alone can hide a divergence."""
+
+    def has_content(self, pixel: np.ndarray) -> bool:
+        return True
 
 
 def row(kind: type[Item], image: np.ndarray, number: int) -> Any:
@@ -53,7 +60,7 @@ def photo_stack(folder: Path, files: Sequence[Path], sigma: float) -> Stack:
 
 def image_stack(folder: Path, pairs: Sequence[np.ndarray]) -> Stack:
     Stack.write(folder, ["low", "full"], ((row(Slice, p[0], k), [*p]) for k, p in enumerate(pairs)))
-    return Stack(folder)
+    return WholeSlices(folder)
 
 
 def crops(pairs: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
@@ -79,7 +86,7 @@ def sinogram_stack(folder: Path, pairs: Sequence[np.ndarray]) -> Stack:
 
 
 def stacks(recipe: Recipe, source: Path, scratch: Path) -> list[Stack]:
-    """The training images and the held-out ones. CT is halved, as the paper's 512² is to 256²."""
+    """The training images and the held-out ones."""
     found: list[Any] = find_images(source) if recipe.sigma else read_pairs(source)
     if len(found) < 2:
         kind = "photographs" if recipe.sigma else "pairs of *_input.npy and *_target.npy"
@@ -91,11 +98,7 @@ def stacks(recipe: Recipe, source: Path, scratch: Path) -> list[Stack]:
     with torch.device("meta"):
         takes = getattr(build_model(recipe.model, **recipe.network), "takes", None)
     stack = sinogram_stack if takes == "projections" else image_stack
-    return [stack(folder, [*map(halved, pairs)]) for folder, pairs in parts.items()]
-
-
-def halved(pair: Sequence[np.ndarray]) -> np.ndarray:
-    return torch.nn.functional.avg_pool2d(torch.from_numpy(np.stack(pair)), 2).numpy()
+    return [stack(folder, [*map(np.stack, pairs)]) for folder, pairs in parts.items()]
 
 
 def shortened(recipe: Recipe, steps: int, train: Stack) -> Recipe:
