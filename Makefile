@@ -21,11 +21,14 @@ repro: ready
 	@$(BIN)/python -m quietscan reproduced $(COMMITTED) --study "$(STUDY)"
 	$(if $(STUDY),@echo "The page and the claims follow all studies: make repro renews them.")
 
+# Two processes share the cores, so a waiting thread must not spin.
+PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
+
 test: setup
-	$(BIN)/python -m pytest -q
+	$(PYTEST)
 
 test-slow: setup
-	$(BIN)/python -m pytest -q -m slow --numprocesses 2 --dist loadfile --durations=10
+	$(PYTEST) -m slow --durations=10
 
 lint: setup
 	$(BIN)/python -m ruff check .

@@ -117,7 +117,7 @@ def test_a_clone_pulls_results_and_then_trains_only_what_is_new(project, tmp_pat
     output = run(clone, *make).stdout
     ran = set(re.findall(r"^Running stage '(.+)':", output, re.MULTILINE))
     assert kinds(ran) == {"validate", "fetch", "fetch-photos"}  # downloads are in no remote
-    assert "Reproduced exactly" in output
+    assert "Nothing was reproduced" in output
     assert contents(clone, "runs/**/*.safetensors") == contents(project, "runs/**/*.safetensors")
 
     set_params(clone, repeats=2)
