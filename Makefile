@@ -17,7 +17,7 @@ quick: ready
 
 # A failed stage leaves the others to finish. DVC would go on after Ctrl-C too, hence the trap.
 repro: ready
-	trap 'kill 0' INT; $(BIN)/python -m dvc repro --keep-going $(addprefix render@,$(STUDY)) & wait $$!
+	@trap 'kill 0' INT; $(BIN)/python -m dvc repro --keep-going $(addprefix render@,$(STUDY)) & wait $$!
 	@$(BIN)/python -m quietscan reproduced $(COMMITTED) --study "$(STUDY)"
 	$(if $(STUDY),@echo "The page and the claims follow all studies: make repro renews them.")
 

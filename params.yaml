@@ -523,7 +523,7 @@ scales:
       models:
         drl: {objective: {perceptual: data/paper/perceptual}}
         sadiff: {objective: {first_phase: 2000}, training: {patience: null, curve_points: 20}}
-        gedformer: {network: {checkpoint: true}}
+        gedformer: {}
         ps3t: {network: {checkpoint: true}}
     ossmdnet:
       photos: {}

@@ -1,3 +1,4 @@
+import locale
 import signal
 from pathlib import Path
 
@@ -24,6 +25,14 @@ def samples():
     if not folder.is_dir():
         pytest.skip("no real sample data beside the project")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def own_locale():
+    """SimpleITK's DICOM writer, which makes some tests' input, leaves the process in ASCII."""
+    before = locale.setlocale(locale.LC_CTYPE)
+    yield
+    locale.setlocale(locale.LC_CTYPE, before)
 
 
 def pytest_runtest_setup(item):

@@ -104,6 +104,7 @@ def test_piglet_is_awaited_and_then_read_by_description(caplog):
     assert CATALOGUE["piglet"].missing in caplog.text
     lay_out(Path("data/scans/piglet"), piglet_files())
     prepared("piglet")
+    prepared("main")  # which it must share no scan with
     for percent in (10, 5, 25):
         set_params(Path(), **{"sets.piglet-10.dose": percent / 100})
         made = pairs("piglet-10")
