@@ -44,9 +44,6 @@ def test_an_installed_package_lays_out_a_project_that_runs_the_guides_model(
         pip("wheel", checkout, "--wheel-dir", tmp_path)
         pip("install", *tmp_path.glob("*.whl"), "--target", site)
     else:
-        identity = ["-c", "user.name=a", "-c", "user.email=a@example.org"]
-        for words in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "a"]):
-            subprocess.run(["git", *words], cwd=checkout, check=True)
         pip("install", f"git+{checkout.as_uri()}", "--target", site)
     checkout.rename(tmp_path / "gone")
     installed = {"PYTHONPATH": str(site)}
