@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,7 +14,7 @@ from quietscan.errors import QuietscanError
 from quietscan.pipeline import params
 from quietscan.pipeline.dvc_internals import cache_folder
 from quietscan.pipeline.plan import amounts
-from quietscan.pipeline.plan.runs import measurements, trainings
+from quietscan.pipeline.plan.runs import Training, measurements, trainings
 
 
 @dataclass(frozen=True)
@@ -35,11 +34,11 @@ def in_units(size: float) -> str:
     return f"{size / GB:,.1f} GB" if size >= GB else f"{size / MB:,.0f} MB"
 
 
-def disks(layouts: Iterable[Layout]) -> list[Disk]:
-    """What the studies of `layouts` will write, by the file system that it goes to."""
+def disks(studies: dict[Layout, list[Training]]) -> list[Disk]:
+    """What the studies will write, by the file system that it goes to."""
     writes: dict[tuple[Path, str], float] = defaultdict(float)
     measured, repeats = measurements(), params.read("repeats", int)
-    for layout in layouts:
+    for layout, runs in studies.items():
         needs = amounts.needs_of(layout)
         # An archive is deleted once it is unpacked, so only the largest adds to the peak.
         peak = DOWNLOADS, "the largest download"
@@ -47,7 +46,7 @@ def disks(layouts: Iterable[Layout]) -> list[Disk]:
         writes[DOWNLOADS, "unpacked data"] += sum(amounts.unpacked_bytes(n, True) for n in needs)
         there = sum(map(amounts.size_of, [layout.pairs(), *(layout.cohort(n.key) for n in needs)]))
         prepared = max(sum(amounts.prepared_bytes(layout, need) for need in needs) - there, 0)
-        sizes = [measured[t.key] for t in trainings(layout) if t.key in measured and not t.done]
+        sizes = [measured[t.key] for t in runs if t.key in measured and not t.done]
         weights = repeats * sum(size["weights"] for size in sizes)
         writes[layout.data, "prepared pairs"] += prepared
         writes[Path("runs"), "measured runs' weights"] += weights
@@ -63,13 +62,13 @@ def disks(layouts: Iterable[Layout]) -> list[Disk]:
     return list(found.values())
 
 
-def faults(layouts: list[Layout]) -> list[str]:
+def faults(layouts: list[Layout], needed: list[Disk]) -> list[str]:
     """Why these studies could not get to their end, if that can be told now."""
     found = [
         f"about {in_units(disk.needed)} must be written to the disk of {disk.place}, which has "
         f"{in_units(disk.free)} free: make room, link {DOWNLOADS} to a larger disk, or lower "
         "`patients` and `limits` in params.yaml"
-        for disk in disks(layouts)
+        for disk in needed
         if disk.needed > disk.free
     ]
     for layout in layouts:
@@ -90,5 +89,6 @@ def faults(layouts: list[Layout]) -> list[str]:
 def require_room(layout: Layout, target: str) -> None:
     """Stop before a download if the studies that use `target` are hopeless."""
     studies = map(layout.of, params.read("studies", list[str]))
-    for fault in faults([study for study in studies if target in amounts.targets_of(study)]):
+    layouts = [study for study in studies if target in amounts.targets_of(study)]
+    for fault in faults(layouts, disks(trainings(layouts))):
         raise QuietscanError(f"nothing was downloaded: {fault}. `quietscan plan` has the details")

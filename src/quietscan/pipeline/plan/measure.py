@@ -3,7 +3,6 @@
 import json
 import logging
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -72,11 +71,11 @@ def _timed(layout: Layout, training: Training, compute: Compute) -> dict[str, An
     }
 
 
-def measure(layouts: Iterable[Layout]) -> None:
+def measure(layouts: list[Layout]) -> None:
     """Record a step's time for each kind of training that is still to do."""
     MEASURED.parent.mkdir(exist_ok=True)
-    for layout in layouts:
-        kinds = {training.key: training for training in trainings(layout) if not training.done}
+    for layout, runs in trainings(layouts).items():
+        kinds = {training.key: training for training in runs if not training.done}
         with computing(read_hardware(layout.scale)) as compute:
             for key, training in progress(kinds.items(), f"timing {layout.study}", len(kinds)):
                 try:

@@ -9,7 +9,7 @@ from quietscan.pipeline import params
 from quietscan.pipeline.data_sets import Need
 from quietscan.pipeline.plan import amounts
 from quietscan.pipeline.plan.disk import disks, faults, in_units
-from quietscan.pipeline.plan.runs import measurements, trainings
+from quietscan.pipeline.plan.runs import Training, measurements, trainings
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ def _data_set(need: Need) -> tuple[str, str, str, str]:
     return title, size, f"to download: {in_units(sum(amounts.download_bytes(need)))}, {left}", terms
 
 
-def _runs(layout: Layout) -> Iterator[str]:
-    every, measured = trainings(layout), measurements()
+def _runs(layout: Layout, every: list[Training]) -> Iterator[str]:
+    measured = measurements()
     waiting = [training for training in every if not training.done]
     hours = {
         t.name: t.steps * measured[t.key]["seconds"] / 3600
@@ -86,13 +86,14 @@ def plan(layouts: list[Layout]) -> Plan:
     lines += _columns([("Set", "Unpacked", "State", "Terms"), *map(_data_set, needs)])
     gated = (n.entry for n in needs if n.source and not (n.parts or n.given))
     lines += [entry.missing for entry in gated if entry]
-    for layout in layouts:
-        lines += ["", *_runs(layout)]
+    studies = trainings(layouts)
+    for layout, runs in studies.items():
+        lines += ["", *_runs(layout, runs)]
     lines += ["Hours are of training steps on one device, without validation, scoring or queues."]
-    for disk in disks(layouts):
+    for disk in (needed := disks(studies)):
         room = f"{in_units(disk.needed)} needed, {in_units(disk.free)} free"
         lines += ["", f"Disk of {disk.place}: {room}"]
         lines += _columns([(what, in_units(size)) for what, size in disk.needs.items() if size])
-    found = faults(layouts)
+    found = faults(layouts, needed)
     lines += ["", *(f"Hopeless: {fault}" for fault in found)] if found else []
     return Plan("\n".join(lines), found)

@@ -31,13 +31,20 @@ def _listed(items: list[str]) -> str:
     return ", ".join(items[:SHOWN]) + more
 
 
+def _trained(layout: Layout, run: str) -> dict[str, Any]:
+    file = layout.run(run) / RUN_FACTS
+    return json.loads(file.read_bytes())["seeds"] if file.exists() else {}
+
+
 class Repeats:
-    def __init__(self, layout: Layout) -> None:
-        self.layout, self.same = layout, same_trainings(layout.scale)
+    """One serves all studies of a scale, since tracing the code takes a second."""
+
+    def __init__(self, scale: str) -> None:
+        self.scale, self.same = scale, same_trainings(scale)
 
     @cached_property
     def jobs(self) -> dict[str, Job]:
-        return current_jobs(self.layout.scale)
+        return current_jobs(self.scale)
 
     @cached_property
     def lock(self) -> Lock:
@@ -52,25 +59,21 @@ class Repeats:
                 yield maker
             yield from self._stale_data(maker)
 
-    def _trained(self, run: str) -> dict[str, Any]:
-        file = self.layout.run(run) / RUN_FACTS
-        return json.loads(file.read_bytes())["seeds"] if file.exists() else {}
-
-    def of(self, run: str, recipe: Recipe) -> Left:
-        seeds, last = read_seeds(recipe), last_job(self.layout, run)
+    def of(self, layout: Layout, run: str, recipe: Recipe) -> Left:
+        seeds, last = read_seeds(recipe), last_job(layout, run)
         if run in self.same:
             return Left(0, f"has the recipe of {self.same[run]}")
         if not last:
             return Left(len(seeds))
-        now, trained = self.jobs[f"train@{run}"], self._trained(run)
+        now, trained = self.jobs[f"train@{run}"], _trained(layout, run)
         settings, files = changed_settings(last, now), changed_files(last.code, now.code)
         causes = [f"{key} was {last.params.get(key)}" for key in settings] + files
         if causes:
             longer = recipe.schedule.extendable and not files and set(settings) <= {*LENGTH_KEYS}
             kept = [trained[str(s)]["curve"][-1]["step"] for s in seeds if str(s) in trained]
-            goes_on = longer and self.layout.checkpoint(run).exists()
+            goes_on = longer and layout.checkpoint(run).exists()
             return Left(len(seeds), f"changed: {_listed(causes)}", sum(kept) if goes_on else 0)
-        if self.layout.run(run).as_posix() in self.lock.outputs:
+        if layout.run(run).as_posix() in self.lock.outputs:
             makers = list(self._stale_data(f"train@{run}"))
             if makers:
                 why = f"only if its images differ after {_listed(list(dict.fromkeys(makers)))}"

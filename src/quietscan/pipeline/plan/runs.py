@@ -48,16 +48,22 @@ def _data(layout: Layout) -> dict[str, tuple[dict[str, int], int | None]]:
     return found
 
 
-def trainings(layout: Layout) -> list[Training]:
-    data, hardware, repeats, found = _data(layout), read_hardware(layout.scale), Repeats(layout), []
+def _of_study(layout: Layout, repeats: Repeats) -> list[Training]:
+    data, hardware, found = _data(layout), read_hardware(layout.scale), []
     for name in params.entries("runs", layout.study):
         recipe = read_recipe(name, layout.scale)
         schedule, (shape, images) = recipe.schedule, data[recipe.data]
         cost = [layout.study, recipe.model, recipe.network, recipe.objective, shape, hardware]
         cost += [schedule.batch, schedule.patch, schedule.augment, schedule.mixed_precision]
         key = hashlib.sha256(repr(cost).encode()).hexdigest()[:16]
-        left, steps = repeats.of(name, recipe), None
+        left, steps = repeats.of(layout, name, recipe), None
         if schedule.steps or images:
             steps = left.seeds * schedule.total_steps(images or 0) - left.steps_done
         found.append(Training(name, recipe, shape, steps, key, not left.seeds, left.why))
     return found
+
+
+def trainings(layouts: list[Layout]) -> dict[Layout, list[Training]]:
+    """Of each study. All `layouts` are of one scale."""
+    repeats = Repeats(layouts[0].scale) if layouts else None
+    return {layout: _of_study(layout, repeats) for layout in layouts if repeats}
