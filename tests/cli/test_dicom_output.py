@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pydicom
 import pytest
+import SimpleITK
 from PIL import Image
 from pydicom import uid
-from pydicom.pixels import apply_rescale
+from pydicom.pixels import apply_rescale, get_decoder
 
 from quietscan import read_ct
 from quietscan.errors import QuietscanError
@@ -24,6 +25,9 @@ GEOMETRY = (
 
 def hu(path):
     dataset = pydicom.dcmread(path, force=True)
+    if not get_decoder(dataset.file_meta.TransferSyntaxUID).is_available:
+        # Another decoder than the product's.
+        return SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(path, imageIO="GDCMImageIO"))[0]
     return apply_rescale(dataset.pixel_array, dataset)
 
 
