@@ -63,7 +63,10 @@ def _data_stages(at: str) -> Described:
         yield f"prepare@{name}", _values("seed", *found, *own), []
     for name, entry in params.read("sets", dict).items():
         scanner = f"{at}.scanners.{entry['cohort']}"
-        yield f"simulate@{name}", _values("seed", f"sets.{name}", f"{at}.resize", scanner), []
+        own_set = _values("seed", f"sets.{name}", f"{at}.resize", scanner)
+        # Of the study's other sets it reads only the cohorts, to compare their scans.
+        cohorts = {other["cohort"] for other in params.entries("sets", entry["study"]).values()}
+        yield f"simulate@{name}", own_set | {"sets": sorted(cohorts)}, []
     for study in params.read("sinograms", dict):
         own = f"sinograms.{study}", f"{at}.{study}.sinograms"
         parts = ("scans", f"{at}.cohorts", f"{at}.scanners")
