@@ -2,7 +2,8 @@
 
 dvc.yaml makes a stage depend on its job's file. DVC could list neither the parameters of a scale
 that extends another, nor code without its comments, and it rewrites all of dvc.lock after each
-stage. `threads` is in no job: like another processor, it moves only the last digits.
+stage. `threads` moves only the last digits, as another processor does, so only the reports' jobs,
+which take the whole scale, hold it.
 """
 
 import json

@@ -4,8 +4,6 @@ For each scale and stage, the file says which code (`now`) stands for which earl
 stage's job then keeps the earlier hashes, so neither engine sees a change, here or in a clone.
 """
 
-import hashlib
-import json
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from quietscan.errors import QuietscanError
 from quietscan.files import write_json
+from quietscan.pipeline.finished import key_of
 
 FILE = Path("kept-edits.json")
 Code = dict[str, str]
@@ -27,7 +26,7 @@ def _all() -> dict[str, dict[str, Edit]]:
 
 
 def _digest(code: Code) -> str:
-    return hashlib.sha256(json.dumps(code, sort_keys=True).encode()).hexdigest()[:16]
+    return key_of(code)[:16]
 
 
 def read(scale: str) -> dict[str, Edit]:
