@@ -40,7 +40,7 @@ stages:
 
   fetch:
     foreach: ${scans}
-    do:
+    do: &fetch
       desc: Download a cohort's published scans, at scales that use them, or unpack the user's archive.
       cmd: python stages/fetch.py ${key}
       deps: ["${item}", "data/${scale}/jobs/fetch/${key}.json"]
@@ -49,14 +49,13 @@ stages:
       meta: {local: true}
 
   fetch-photos:
-    desc: Download the published photographs, at scales that use them, or unpack the user's archives.
-    cmd: python stages/fetch.py photos
-    deps: ["${datasets.div2k}", "${datasets.flickr2k}", "${datasets.cbsd68}", "${datasets.kodak24}",
-      "${datasets.mcmaster}", "${datasets.urban100}", "${datasets.dota}", "${datasets.aid}",
-      "${datasets.whu-rs19}", "data/${scale}/jobs/fetch/photos.json"]
-    outs:
-      - data/${scale}/fetched/photos: {cache: false}
-    meta: {local: true}
+    foreach: ${photos}
+    do:
+      <<: *fetch
+      desc: Likewise for a domain's photographs.
+      deps: ["${datasets.div2k}", "${datasets.flickr2k}", "${datasets.cbsd68}", "${datasets.kodak24}",
+        "${datasets.mcmaster}", "${datasets.urban100}", "${datasets.dota}", "${datasets.aid}",
+        "${datasets.whu-rs19}", "data/${scale}/jobs/fetch/${key}.json"]
 
   prepare:
     foreach: ${scans}
@@ -114,7 +113,7 @@ stages:
       cmd: python stages/photos.py ${key}
       deps:
         - data/sets/classes
-        - data/${scale}/fetched/photos
+        - data/${scale}/fetched/${key}
         - data/${scale}/packaged
         - data/${scale}/jobs/photos/${key}.json
       outs:

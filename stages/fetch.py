@@ -1,4 +1,4 @@
-"""Download the published set of one cohort, or the photographs, or unpack the user's archives."""
+"""Download the published set of one cohort or domain, or unpack the user's archives."""
 
 from quietscan.files import write_json
 from quietscan.pipeline import params, stage

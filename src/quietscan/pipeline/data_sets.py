@@ -17,13 +17,13 @@ from quietscan.data.own import (
     refuse_linked_folders,
     require_private,
 )
-from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, PHOTOS, DataSet
+from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, DataSet
 from quietscan.data.sources.folders import folder_of
 from quietscan.data.sources.parts import Part, parts, pending
 from quietscan.data.sources.settings import Source
 from quietscan.errors import QuietscanError
 from quietscan.files import digest
-from quietscan.pipeline import jobs, params
+from quietscan.pipeline import params
 
 log = logging.getLogger(__name__)
 
@@ -71,9 +71,10 @@ def locate(layout: Layout, name: str) -> Path | None:
 
 
 def wanted(layout: Layout, target: str) -> list[Need]:
-    """`target` is a cohort, or `photos`."""
-    if target == jobs.PHOTOS:
-        return [Need("datasets", n, n, source(layout, n), _given("datasets", n)) for n in PHOTOS]
+    """`target` is a cohort, or a domain of photographs."""
+    if target in params.read("photos", dict):
+        sets = params.read(f"photos.{target}.sets", dict)
+        return [Need("datasets", n, n, source(layout, n), _given("datasets", n)) for n in sets]
     name = OF_COHORT.get(target)
     settings = source(layout, name) if name else None
     return [Need("scans", target, name, settings, _given("scans", target))]

@@ -21,7 +21,6 @@ from quietscan.pipeline.recipes import read_recipe, read_run, read_seeds
 from quietscan.pipeline.tracing import PACKAGE, Tracer, objective_file
 
 STAGES = Path("stages")
-PHOTOS = "photos"  # what `fetch` takes in place of a cohort
 ANATOMIES = ("abdomen", "chest", "head")
 SCAN, PROJECTOR = PACKAGE / "ops/scan/api.py", PACKAGE / "physics/fanbeam.py"
 
@@ -56,7 +55,6 @@ Described = Iterator[tuple[str, dict[str, Any], list[Path]]]  # stage, parameter
 
 def _data_stages(at: str) -> Described:
     yield "download", _values(f"{at}.packaged"), []
-    yield f"fetch@{PHOTOS}", _values("results", "datasets", f"{at}.sources"), []
     for name in params.read("scans", dict):
         found = "results", f"scans.{name}", f"{at}.sources"
         own = f"{at}.cohorts.{name}", f"{at}.scanners.{name}"
@@ -75,7 +73,9 @@ def _data_stages(at: str) -> Described:
         yield f"project@{study}", _values("seed", "results", f"{at}.sources", *own, *each), []
     for name, entry in params.read("photos", dict).items():
         own = f"photos.{name}", f"{at}.{entry['study']}.photos"
-        yield f"photos@{name}", _values("seed", "results", "datasets", f"{at}.sources", *own), []
+        found = "results", "datasets", f"{at}.sources"
+        yield f"fetch@{name}", _values(*found, f"photos.{name}"), []
+        yield f"photos@{name}", _values("seed", *found, *own), []
 
 
 def _studies_of(task: dict[str, Any]) -> list[str]:

@@ -15,7 +15,7 @@ from quietscan.data.own import refuse_linked_folders
 from quietscan.data.sources.catalogue import CATALOGUE, PHOTOS
 from quietscan.errors import QuietscanError, nearest
 from quietscan.models.registry import build_model, model_module
-from quietscan.pipeline import jobs, params
+from quietscan.pipeline import params
 from quietscan.pipeline.recipes import Run, read_recipe
 from quietscan.pipeline.schema import ListedFilter, Params, Scale, StudyScale
 from quietscan.pipeline.studies import open_task
@@ -138,7 +138,7 @@ def _check_names(p: Params) -> None:
     for study, name in [method for method, count in methods.items() if count > 1]:
         raise QuietscanError(f"{study} has two filters or runs called {name!r}: rename one")
     for section, names, taken in (
-        ("scans", p.scans, {jobs.PHOTOS}),
+        ("scans", p.scans, {*p.photos}),
         ("scales", p.scales, {"published", "scans", "sets", "downloads"}),  # folders of data/
         ("studies", p.studies, {*Scale.model_fields, *REPORT_FOLDERS}),
     ):

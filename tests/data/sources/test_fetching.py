@@ -81,7 +81,7 @@ def test_a_set_with_one_file_missing_cannot_be_read(site, project, fault):
     set_params(project, **{"scales.paper.sources.kodak24": source.model_dump()})
     site.faults[path] = [fault] * 9
     with pytest.raises(QuietscanError, match="Kodak24 kodim24"):
-        run_stage("fetch", "photos")
+        run_stage("fetch", "natural")
     assert not (PAPER.data / "fetched").exists()
     with pytest.raises(QuietscanError, match=r"kodim24\.png is missing"):
         locate(PAPER, "kodak24")
@@ -200,7 +200,8 @@ def test_a_box_page_that_changed_is_an_error(site):
 
 def test_every_set_of_photographs_arrives_without_its_other_versions(site, project):
     set_params(project, **{"scales.paper.sources": {name: serve(site, name) for name in PHOTOS}})
-    run_stage("fetch", "photos")
+    for domain in ("natural", "remote"):
+        run_stage("fetch", domain)
     counts = {name: len(files_of(locate(PAPER, name))) for name in PHOTOS}
     assert list(counts.values()) == [6, 6, 3, 24, 3, 3, 9, 4, 4]
     assert (locate(PAPER, "mcmaster") / "McM.zip/McM/2.tif").read_bytes() == photo("McM/2.tif")
@@ -215,9 +216,9 @@ def test_a_copy_that_is_here_takes_the_downloads_place(site, project, tmp_path, 
     for clean in (photo("1.png"), photo("2.png")):
         files = {"Doe/original_png/a.png": clean, "Doe/noisy5/a.png": b"noisy"}
         own.write_bytes(packed(own.name, files)) if as_archive else lay_out(own, files)
-        run_stage("fetch", "photos")
+        run_stage("fetch", "natural")
         assert files_of(locate(PAPER, "cbsd68")) == {"a.png": clean}
-        receipts.append(Path("data/paper/fetched/photos/receipts.json").read_text())
+        receipts.append(Path("data/paper/fetched/natural/receipts.json").read_text())
     assert receipts[0] != receipts[1] and "Doe" not in receipts[0] and not site.asked
 
 
@@ -226,10 +227,10 @@ def test_a_link_in_a_drop_folder_is_refused_unless_it_is_to_a_file(tmp_path):
     (drop := Path("data/sets/cbsd68")).mkdir(parents=True)
     (drop / "link").symlink_to(own)
     with pytest.raises(QuietscanError, match="cbsd68 holds a link to a folder"):
-        run_stage("fetch", "photos")
+        run_stage("fetch", "natural")
     (drop / "link").unlink()
     (drop / "a.png").symlink_to(own / "original_png/a.png")
-    run_stage("fetch", "photos")
+    run_stage("fetch", "natural")
     assert files_of(locate(PAPER, "cbsd68")) == {"a.png": b"clean"}
 
 

@@ -12,7 +12,6 @@ from quietscan.data.sources.parts import is_whole
 from quietscan.data.stack import SPLITS, Split
 from quietscan.pipeline import params
 from quietscan.pipeline.data_sets import Need, wanted
-from quietscan.pipeline.jobs import PHOTOS
 
 CLINICAL_SIDE = 512
 SLICE_BYTES = 2 * CLINICAL_SIDE**2
@@ -26,9 +25,9 @@ def _anatomies(layout: Layout) -> list[str]:
 
 
 def targets_of(layout: Layout) -> list[str]:
-    """The study's cohorts, and `photos` if it uses photographs."""
+    """The study's cohorts, and its domains of photographs."""
     cohorts = [entry["cohort"] for entry in params.entries("sets", layout.study).values()]
-    photos = [PHOTOS] if params.entries("photos", layout.study) else []
+    photos = params.entries("photos", layout.study)
     return list(dict.fromkeys([*cohorts, *_anatomies(layout), *photos]))
 
 
