@@ -2,6 +2,8 @@
 
 import shutil
 import subprocess
+from functools import partial
+from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
 
@@ -21,6 +23,15 @@ GEOMETRY = (
     *("Rows", "Columns", "PixelSpacing", "ImagePositionPatient", "ImageOrientationPatient"),
     *("SliceThickness", "GantryDetectorTilt", "FrameOfReferenceUID", "PatientID"),
 )
+SCANNER = {
+    **{"Manufacturer": "Röntgenwerk", "ManufacturerModelName": "Ring 64", "StationName": "CT2"},
+    **{
+        "DeviceSerialNumber": "4711",
+        "SoftwareVersions": ["VA1", "2.0"],
+        "InstitutionName": "Spital",
+    },
+    "DateOfLastCalibration": "20200101",
+}
 
 
 def hu(path):
@@ -44,6 +55,16 @@ def assert_derived(source, output):
         assert after[name].value.is_valid and after.get(name) != before.get(name)
     assert after.file_meta.MediaStorageSOPInstanceUID == after.SOPInstanceUID
     assert after.ImageType[0] == "DERIVED" and after.SeriesDescription.startswith("RESEARCH ONLY")
+    assert (after.Manufacturer, after.ContentQualification) == ("Quietscan", "RESEARCH")
+    assert (after.ManufacturerModelName, after.SoftwareVersions) == (
+        "Quietscan",
+        version("quietscan"),
+    )
+    assert after.DeviceSerialNumber == "0" and "StationName" not in after
+    if before.get("Manufacturer"):
+        contributor = after.ContributingEquipmentSequence[-1]
+        for name in SCANNER:
+            assert (contributor.get(name) or None) == (before.get(name) or None), name
     if before.SOPInstanceUID and "NumberOfFrames" not in before:
         assert after.SourceImageSequence[0].ReferencedSOPInstanceUID == before.SOPInstanceUID
 
@@ -159,6 +180,34 @@ def test_enhanced_frames_keep_their_place(tmp_path, denoise, slope):
     frame = pydicom.dcmread("b").PerFrameFunctionalGroupsSequence[2]
     assert frame.DerivationImageSequence[0].SourceImageSequence[0].ReferencedFrameNumber == 3
     assert frame.CTImageFrameTypeSequence[0].FrameType[0] == "DERIVED"
+
+
+@pytest.mark.parametrize("make", [partial(write, PixelSpacing=[1, 1]), enhanced])
+def test_each_step_names_what_made_it_and_keeps_what_came_before(tmp_path, run, denoise, make):
+    dataset = pydicom.dcmread(make(tmp_path / "a"))
+    dataset.update(SCANNER | {"SpecificCharacterSet": "ISO_IR 192", "DeviceUID": "1.2.3"})
+    dataset.update({"ContentQualification": "PRODUCT"})
+    dataset.save_as("a")
+    run("simulate", "a", "b", "--dose", 0.5)
+    denoise("b", "c")
+    assert_derived("a", "b")
+    assert_derived("b", "c")
+    after = pydicom.dcmread("c")
+    scanner, simulation = after.ContributingEquipmentSequence
+    assert (scanner.Manufacturer, simulation.Manufacturer) == ("Röntgenwerk", "Quietscan")
+    purposes = [e.PurposeOfReferenceCodeSequence[0].CodeValue for e in (scanner, simulation)]
+    assert purposes == ["109101", "109102"]
+    assert "dose" in simulation.ContributionDescription and "DeviceUID" not in after
+    assert not shutil.which("dciodvfy") or errors("c") <= errors("a")
+
+
+def test_a_contributor_needs_a_maker_and_none_is_invented(tmp_path, denoise):
+    write(tmp_path / "in" / "named", Manufacturer="", StationName="CT2")
+    write(tmp_path / "in" / "blank", z=1, Manufacturer="")
+    denoise("in", "out")
+    (scanner,) = pydicom.dcmread("out/named").ContributingEquipmentSequence
+    assert (scanner.Manufacturer, scanner.StationName) == ("UNKNOWN", "CT2")
+    assert "ContributingEquipmentSequence" not in pydicom.dcmread("out/blank")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
-"""The header of a derived CT image (DICOM PS3.3, C.7.6.1.1.2 and C.12.4)."""
+"""The header of a derived CT image (DICOM PS3.3, C.7.6.1.1.2, C.12.1.1.5 and C.12.4)."""
 
 import copy
 import uuid
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,15 @@ STALE = (
     *("InstanceCreationDate", "InstanceCreationTime", "InstanceCreatorUID", "LengthToEnd"),
     *("MACParametersSequence", "DerivationCodeSequence", "SourceImageSequence"),
     *("PixelPaddingValue", "PixelPaddingRangeLimit", "PlanarConfiguration"),
+    *("ManufacturerDeviceClassUID", "DeviceUID", "UDISequence", "GantryID"),
+    *("DateOfManufacture", "DateOfInstallation"),
+)
+# What describes the equipment that made a file, and may also describe one that contributed to it.
+EQUIPMENT = (
+    *("Manufacturer", "ManufacturerModelName", "DeviceSerialNumber", "SoftwareVersions"),
+    *("StationName", "InstitutionName", "InstitutionAddress", "InstitutionalDepartmentName"),
+    *("InstitutionalDepartmentTypeCodeSequence", "SpatialResolution"),
+    *("DateOfLastCalibration", "TimeOfLastCalibration"),
 )
 LOSSY: dict[str, str] = {
     uid.JPEGBaseline8Bit: "ISO_10918_1",
@@ -54,6 +64,7 @@ def derive(header: Dataset, frames: list[Frame], coding: Coding, how: Derivation
         _swap_words(header)
     scan = first.patient_id, first.study, first.series, first.space
     _restore_required(header, first, _uid(*scan))
+    _name_equipment(header)
     _refer_to_source(header, first, how)
     _describe(header, how)
     _code_pixels(header, first, coding)
@@ -127,6 +138,29 @@ def _swap_words(header: Dataset) -> None:
             element.value = words.byteswap().tobytes()
 
 
+def _name_equipment(header: Dataset) -> None:
+    """Quietscan made this file. What made the source, still described here, contributed to it."""
+    source = Dataset()
+    for keyword in EQUIPMENT:
+        if keyword in header and not header[keyword].is_empty:
+            source.add(header[keyword])
+        header.pop(keyword, None)
+    if source:
+        source.setdefault("Manufacturer", "UNKNOWN")  # it may be empty only at the top level
+        purpose = "109101", "Acquisition Equipment"
+        if texts(header.get("ImageType"))[:1] == ["DERIVED"]:
+            purpose = "109102", "Processing Equipment"
+            for item in [header, *_in_groups(header, "DerivationImageSequence")[:1]]:
+                if done := item.get("DerivationDescription"):
+                    source.ContributionDescription = done
+        source.PurposeOfReferenceCodeSequence = _code(*purpose)
+        earlier = header.get("ContributingEquipmentSequence", [])
+        header.ContributingEquipmentSequence = [*earlier, source]
+    header.Manufacturer = header.ManufacturerModelName = "Quietscan"
+    header.SoftwareVersions = version("quietscan")
+    header.DeviceSerialNumber = "0"  # an enhanced file must have one
+
+
 def _refer_to_source(header: Dataset, first: Frame, how: Derivation) -> None:
     sentence = f"{how.sentence} {NOTICE}"
     instance = {
@@ -175,13 +209,7 @@ def _describe(header: Dataset, how: Derivation) -> None:
     prefix_text(header, "ImageComments", NOTICE, 10240)
     series_number = int(number(header.get("SeriesNumber"))) + SERIES_NUMBER_STEP
     header.add_new("SeriesNumber", "IS", series_number % 2**31)
-    software = _item(
-        Manufacturer="Quietscan",
-        ContributionDescription=how.sentence,
-        PurposeOfReferenceCodeSequence=_code("109102", "Processing Equipment"),
-    )
-    earlier = header.get("ContributingEquipmentSequence", [])
-    header.ContributingEquipmentSequence = [*earlier, software]
+    header.add_new("ContentQualification", "CS", "RESEARCH")  # not made by approved software
 
 
 def _code_pixels(header: Dataset, first: Frame, coding: Coding) -> None:
