@@ -122,6 +122,27 @@ def test_a_failed_import_is_one_clear_line(error, tmp_path, monkeypatch):
         adapter.scan(*Case().draw()[0], *Case().options)
 
 
+@pytest.mark.parametrize(
+    ("extension", "reason"),
+    [
+        (None, "No module named 'selective_scan_cuda'"),
+        ("raise ImportError('undefined symbol: _ZN3c104cuda9SetDeviceEi')", "undefined symbol"),
+    ],
+)
+def test_a_package_that_imports_without_its_kernel_is_refused(
+    extension, reason, tmp_path, monkeypatch
+):
+    module = ModuleType(INTERFACE)
+    module.selective_scan_cuda, module.selective_scan_fn = None, mock.Mock()
+    monkeypatch.setitem(sys.modules, INTERFACE, module)
+    monkeypatch.delitem(sys.modules, "selective_scan_cuda", raising=False)
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
+    if extension:
+        (tmp_path / "selective_scan_cuda.py").write_text(extension)
+    with pytest.raises(QuietscanError, match=f"{reason}.*with its CUDA kernel"):
+        adapter.kernel()
+
+
 # The CUDA kernel finds the decayed state by subtraction, which leaves only noise where it is zero.
 ON_GPU = {name: case for name, case in CASES.items() if name not in ("all ones", "huge steps")}
 ON_GPU["channel scan"] = Case(length=8, width=65536, layout="steps innermost")

@@ -1,6 +1,7 @@
 """The selective scan on the CUDA kernel of mamba-ssm, an optional package."""
 
 import functools
+import importlib
 from collections.abc import Callable, Iterator
 
 import torch
@@ -17,11 +18,15 @@ def kernel() -> Callable[..., tuple[Tensor, Tensor]]:
     """mamba-ssm's `selective_scan_fn`."""
     try:
         from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
+
+        # Newer versions import without their kernel, and fail only when it is called.
+        importlib.import_module("selective_scan_cuda")
     except Exception as error:  # A mismatched build fails with errors of many types.
         reason = f"{type(error).__name__}: {error}".splitlines()[0]
         raise QuietscanError(
             f"the scan back end 'mamba-ssm' cannot be imported ({reason}): install a build of "
-            "mamba-ssm that matches your PyTorch and CUDA, or use the back end 'auto'"
+            "mamba-ssm with its CUDA kernel, for your PyTorch and CUDA (docs/install.md), "
+            "or use the back end 'auto'"
         ) from error
     return selective_scan_fn
 
