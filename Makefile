@@ -1,6 +1,7 @@
 # make quick | repro | test. Each sets up .venv first.
 # SCALE=smoke|demo|paper (or your own) and SCANS=/your/folder are written to params.yaml.
 # STUDY=denomamba|ps3t|ossmdnet limits `make repro` to one study.
+# TORCH=site|cu126|2.7.1|2.7.1+cu118|pinned chooses PyTorch, and is kept: see docs/install.md.
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export SCALE SCANS
@@ -39,15 +40,18 @@ lint: setup
 setup: .venv/installed
 	@$(BIN)/python -m dvc config --local core.no_scm $(if $(wildcard .git),false,true)
 
+# `make ready` alone may prepare a login node, which needs no GPU.
+HERE :=
+quick repro: HERE := --here
 ready: setup $(filter-out HEAD,$(COMMITTED))
 	@$(BIN)/python -m quietscan use --scale "$$SCALE" --scans "$$SCANS"
-	@$(BIN)/python -m quietscan check
+	@$(BIN)/python -m quietscan check $(HERE)
 
 .work/shipped:
 	@mkdir -p $@.partial && cp -R params.yaml $(wildcard reports) $@.partial && mv $@.partial $@
 
+# The script keeps the last choice of TORCH, and does nothing if that is named again.
+.PHONY: $(if $(TORCH),.venv/installed)
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[cluster,tcia,dev]'
-	touch $@
+	@$(PYTHON) scripts/install.py "$(PYTHON)" "$(TORCH)" "$(TORCH_INDEX)"

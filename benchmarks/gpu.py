@@ -25,6 +25,7 @@ from torch import Tensor
 from quietscan import build_model, selective_scan
 from quietscan.errors import QuietscanError
 from quietscan.ops.compute import pick_device
+from quietscan.ops.gpu_faults import gpu_fault
 from quietscan.ops.scan import mamba_ssm
 from quietscan.training.trainer import is_capturable
 
@@ -222,8 +223,8 @@ if __name__ == "__main__":
     parser.add_argument("--compile", action="store_true", help="train with compiled blocks")
     options = parser.parse_args()
     path = options.output.resolve()
-    if not torch.cuda.is_available():
-        sys.exit(f"PyTorch {torch.__version__} finds no CUDA device: run this on a GPU node")
+    if fault := gpu_fault():
+        sys.exit(f"There is no CUDA device to run on: {fault}")
     os.chdir(ROOT)  # for params.yaml
     met = run(path, pick_device("cuda").type, options.tests, options.compile)
     sys.exit(0 if met else 1)

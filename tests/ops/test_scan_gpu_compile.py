@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -34,7 +35,8 @@ def compile_all(case, capability, monkeypatch):
         get_current_stream=lambda device: None,
         get_current_target=lambda: GPUTarget("cuda", capability, 32),
     )
-    monkeypatch.setattr(triton.runtime.driver, "_active", driver)
+    monkeypatch.setitem(vars(triton.runtime.driver), "_active", driver)
+    monkeypatch.setitem(vars(triton.runtime.driver), "active", driver)  # its name until Triton 3.4
     compiled = []
     for name in KERNELS:
         kernel = getattr(gpu_kernels, name)
@@ -56,7 +58,8 @@ def stack_bytes(kernel, folder):
     """The local memory of one thread, which is where spilled registers go."""
     path = folder / "kernel.cubin"
     path.write_bytes(kernel.asm["cubin"])
-    report = subprocess.check_output([triton.knobs.nvidia.cuobjdump.path, "-res-usage", path])
+    cuobjdump = Path(triton.__file__).parent / "backends" / "nvidia" / "bin" / "cuobjdump"
+    report = subprocess.check_output([cuobjdump, "-res-usage", path])
     return int(re.search(rb"STACK:(\d+)", report)[1])
 
 

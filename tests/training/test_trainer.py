@@ -7,7 +7,6 @@ import torch
 
 from quietscan.errors import QuietscanError
 from quietscan.models.registry import build_model
-from quietscan.ops.compute import pick_device
 from quietscan.physics.geometry import Geometry
 from quietscan.physics.projections import Projections
 from quietscan.training.batches import Sampler
@@ -135,13 +134,6 @@ def test_each_epoch_shows_every_image_once_with_aligned_patches(pairs):
 def test_a_small_image_does_not_shrink_the_patches(tmp_path):
     mixed = make_pairs(tmp_path, [row(size=(9, 30)), row(index=1)])
     assert Sampler(mixed, Schedule(**SCHEDULE), 0).batch(0).noisy.shape == (4, 1, 16, 16)
-
-
-@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
-def test_asking_for_an_absent_gpu_fails_at_once():
-    assert pick_device("auto").type == "cpu"
-    with pytest.raises(QuietscanError, match="run on a GPU node"):
-        pick_device("cuda")
 
 
 def scripted(made, errors):

@@ -21,11 +21,18 @@ app = typer.Typer(
 
 
 @app.command()
-def check() -> None:
-    """Check params.yaml."""
+def check(
+    here: Annotated[
+        bool, typer.Option("--here", help="The stages will run on this machine: try its GPU.")
+    ] = False,
+) -> None:
+    """Check params.yaml, and say why if the scale needs a GPU and none can be used."""
+    from quietscan.pipeline.machine import check_machine
     from quietscan.pipeline.validation import validate
 
     validate()
+    if said := check_machine(here):
+        print(said)
 
 
 @app.command()

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from quietscan.errors import QuietscanError
+from quietscan.ops.gpu_faults import has_gpu
 from quietscan.ops.hardware import Backend, Device, Hardware
 from quietscan.ops.scan.choice import use_backend
 
@@ -29,13 +30,8 @@ class Compute:
 
 
 def pick_device(wanted: Device) -> torch.device:
-    if wanted == "cpu" or (wanted == "auto" and not torch.cuda.is_available()):
+    if wanted == "cpu" or not has_gpu(required=wanted == "cuda"):
         return torch.device("cpu")
-    if not torch.cuda.is_available():
-        cause = "sees no GPU" if torch.version.cuda else "is a build without CUDA"
-        raise QuietscanError(
-            f"device is 'cuda', but PyTorch {cause}: run on a GPU node, or set device to 'cpu'"
-        )
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # or cuBLAS does not repeat
     torch.use_deterministic_algorithms(True)
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]

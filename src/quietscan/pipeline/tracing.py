@@ -15,7 +15,10 @@ from quietscan.models import objective_name
 PACKAGE = Path(__file__).parents[1]
 SOURCE = PACKAGE.parent
 # These report, check, name and store. No number depends on them, so an edit repeats nothing.
-PLUMBING = ("errors.py", "progress.py", "arguments.py", "files.py", "data/layout.py", "pipeline/*")
+PLUMBING = (
+    *("errors.py", "progress.py", "arguments.py", "files.py", "data/layout.py"),
+    *("ops/gpu_faults.py", "pipeline/*"),
+)
 NOT_PLUMBING = ("pipeline/data_sets.py", "pipeline/studies.py", "pipeline/headlines.py")
 HASH_DIGITS = 12
 
