@@ -1,64 +1,62 @@
 # The graph is in dvc.yaml; docs/cluster.md explains this file.
 # A stage that may be stale takes three steps: DVC checks it, a job runs it, DVC records it.
-import os
 import sys
 
-from quietscan.pipeline.cluster.plan import Plan
 from quietscan.errors import QuietscanError
+from quietscan.pipeline.cluster import executor
+from quietscan.pipeline.cluster.submit_host import SubmitHost
 
-# Snakemake starts jobs with this path, unquoted.
-if " " in sys.executable:
-    sys.executable = os.path.relpath(sys.executable)
+if not workflow.is_main_process:
+    sys.exit("error: jobs run only on this machine, or with --profile profiles/slurm")
+try:
+    host = SubmitHost()
+except QuietscanError as error:
+    sys.exit(f"error: {error}")
+plan = host.plan
+executor.install(plan)
 
-if workflow.is_main_process:
-    from quietscan.pipeline.cluster.submit_host import SubmitHost
+onstart:
+    host.open(
+        on_cluster=workflow.non_local_exec,
+        latency_s=workflow.execution_settings.latency_wait,
+        gpu_jobs=workflow.global_resources.get("gpu").value,
+    )
 
-    try:
-        host = SubmitHost()
-    except QuietscanError as error:
-        sys.exit(f"error: {error}")
-    plan = host.plan
+onerror:
+    host.record_finished()
 
-    onstart:
-        host.open()
-
-    onerror:
-        host.record_finished()
-
-    for target, markers in host.targets().items():
-
-        rule:
-            name: target
-            input: "dvc.yaml", markers
+for target, markers in host.targets().items():
 
     rule:
-        name: "dvc.check"
-        input: lambda wildcards: list(map(plan.recorded, host.steps[wildcards.stage].after))
-        output: plan.order("{stage}")
-        message: "Checking {wildcards.stage}"
-        localrule: True
-        priority: 1
-        retries: 0
-        threads: 0
-        run:
-            if not host.check(wildcards.stage, on_cluster=workflow.non_local_exec):
-                workflow.localrules(f"job.{wildcards.stage}")  # not worth a place in the queue
+        name: target
+        input: "dvc.yaml", markers
 
-    rule:
-        name: "dvc.record"
-        input: plan.outcome("{stage}")
-        output: touch(plan.recorded("{stage}"))
-        message: "Recording {wildcards.stage}"
-        localrule: True
-        priority: 1
-        retries: 0
-        threads: 0
-        run:
-            host.record(wildcards.stage)
+rule:
+    name: "dvc.check"
+    input: lambda wildcards: list(map(plan.recorded, host.steps[wildcards.stage].after))
+    output: plan.order("{stage}")
+    message: "Checking {wildcards.stage}"
+    localrule: True
+    priority: 1
+    retries: 0
+    threads: 0
+    run:
+        if not host.check(wildcards.stage):
+            workflow.localrules(f"job.{wildcards.stage}")  # not worth a place in the queue
 
-else:
-    plan = Plan.published()
+rule:
+    name: "dvc.record"
+    input: plan.outcome("{stage}")
+    output: touch(plan.recorded("{stage}"))
+    message: "Recording {wildcards.stage}"
+    localrule: True
+    priority: 1
+    retries: 0
+    threads: 0
+    run:
+        host.record(wildcards.stage)
 
+# On a cluster, the executor starts the same module without this shell command.
 for stage, request in plan.requests.items():
 
     rule:
@@ -69,10 +67,7 @@ for stage, request in plan.requests.items():
         threads: request.threads
         localrule: request.local
         retries: 0 if request.local else None
-        resources:
-            mem_mb=request.mem_mb,
-            runtime=request.minutes,
-            **request.other,
+        resources: **request.resources()
         shell:
             "test -s {input:q} || exec touch {output:q}; "
             "exec {params.python:q} -m quietscan.pipeline.cluster.job {input:q} {output:q}"

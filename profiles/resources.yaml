@@ -1,4 +1,4 @@
-# What the first attempt of a job asks for, by scale. A stage takes the row with its own name
+# What a stage's first job asks for, by scale. A stage takes the row with its own name
 # (train@iddpm-25), else that of its kind (train), else the default. A scale that extends another
 # has that one's rows too.
 #
@@ -6,7 +6,7 @@
 # is for those that use fewer. A job gets one GPU if its stage has `meta: {gpu: true}` in dvc.yaml
 # and the scale's `device` is not cpu.
 #
-# These are estimates: none has been measured on a cluster.
+# These are estimates: none has been measured on a cluster. docs/cluster.md says what a stage holds.
 smoke:
   default: {memory_gb: 2, minutes: 10}
 
@@ -22,12 +22,12 @@ demo:
 
 paper:
   default: {memory_gb: 8, minutes: 30, threads: 1}
-  prepare: {memory_gb: 32, minutes: 120}
-  simulate: {memory_gb: 32, minutes: 240}
-  train: {memory_gb: 32, minutes: 1440}
+  prepare: {memory_gb: 8, minutes: 120}
+  simulate: {memory_gb: 8, minutes: 240}
+  train: {memory_gb: 16, minutes: 1440}
   evaluate: {memory_gb: 16, minutes: 240}
-  filter: {memory_gb: 16, minutes: 240}
-  project: {memory_gb: 32, minutes: 480}
+  filter: {memory_gb: 8, minutes: 240}
+  project: {memory_gb: 16, minutes: 480}
   photos: {memory_gb: 16, minutes: 240, threads: 1}
   task@quality: {memory_gb: 16, minutes: 720}
   # 1,000 sampling steps for each image

@@ -8,11 +8,11 @@ resources:
   slurm_partition:
   slurm_account:
 
-# These replace the above in jobs that get a GPU.
+# These replace the above in jobs that get a GPU. If your cluster wants --gres, add gres: gpu:1.
 gpu_resources:
   slurm_partition:
   gpu_model:
 
-# A job that fails is tried again with twice the memory and time, but never more than this.
+# No job asks for more than this, nor for more than its partition allows.
 max_memory_gb: 128
 max_minutes: 2880

@@ -1,4 +1,4 @@
-"""A one-node SLURM with two make-believe GPUs, cut off from any real one.
+"""A one-node SLURM with two make-believe GPUs and no accounting, cut off from any real one.
 
 Its daemons and clients run in new mount, network and process namespaces. There, /etc/slurm is the
 test's own folder, the only network is a private loopback, and munge has its own key and socket.
@@ -57,9 +57,10 @@ MinJobAge=3600
 ReturnToService=2
 SlurmdParameters=config_overrides
 GresTypes=gpu
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=8 RealMemory=65536 Gres=gpu:2
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=8 RealMemory=65536 Gres=gpu:a100-80gb:2
 PartitionName=plain Nodes=localhost Default=YES State=UP
 PartitionName=fast Nodes=localhost State=UP
+PartitionName=short Nodes=localhost State=UP MaxTime=1
 """
 
 BOOT = """\
@@ -92,9 +93,9 @@ class Slurm:
         return [*enter, "env", f"--chdir={workdir}", "--unset=SLURM_CONF", path, *command]
 
     def snakemake(self, workdir, *arguments):
-        # This cluster keeps no accounts, so sacct knows nothing.
-        options = ["--slurm-status-command=squeue", "--slurm-init-seconds-before-status-checks=2"]
-        return self.inside(workdir, "snakemake", *arguments, "--profile=profiles/slurm", *options)
+        """The shipped profile, but for a shorter wait between checks."""
+        sooner = "--slurm-init-seconds-before-status-checks=1"
+        return self.inside(workdir, "snakemake", *arguments, "--profile=profiles/slurm", sooner)
 
     def ask(self, *command):
         line = self.inside(self.folder, *command)
@@ -105,15 +106,15 @@ class Slurm:
         jobs = self.ask("squeue", "--noheader", "--states=RUNNING", "--format=%k %i").splitlines()
         return dict(line.split() for line in jobs)[f"rule_job.{stage}"]
 
-    def handles_sigterm(self, script):
-        """Whether a Python on this cluster runs `script` and has its own handler for SIGTERM."""
+    def handling_sigterm(self, script):
+        """The Python on this cluster that runs `script`, once it has its own SIGTERM handler."""
         for process in psutil.Process(self._first_process).children(recursive=True):
             with suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
                 if process.cmdline()[1:2] == [script]:
                     status = Path(f"/proc/{process.pid}/status").read_text()
                     caught = int(status.split("SigCgt:")[1].split()[0], 16)
-                    return bool(caught >> (signal.SIGTERM - 1) & 1)
-        return False
+                    return process if caught >> (signal.SIGTERM - 1) & 1 else None
+        return None
 
     def submissions(self):
         """(stage, arguments) for each call of sbatch since this was last asked."""
@@ -165,7 +166,7 @@ def _write_configuration(folder):
     for name in ("etc", "state", "spool", "bin", "calls"):
         (folder / name).mkdir()
     (folder / "etc/slurm.conf").write_text(CONFIGURATION.format(folder=folder))
-    (folder / "etc/gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-1]\n")
+    (folder / "etc/gres.conf").write_text(f"Name=gpu Type=a100-80gb File={folder}/gpu[0-1]\n")
     for index in range(2):
         (folder / f"gpu{index}").symlink_to("/dev/null")
     spy = folder / "bin/sbatch"

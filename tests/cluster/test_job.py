@@ -1,13 +1,17 @@
 """One order from DVC, through the job, and back."""
 
 import fcntl
+import os
+import signal
+import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
 from quietscan.errors import QuietscanError
-from quietscan.pipeline.cluster.messages import STATE, Outcome
+from quietscan.pipeline.cluster.messages import OUT_OF_TIME, STATE, Outcome
 from quietscan.pipeline.dvc_internals import DvcProject
 from tests.cluster.toy import HOLD, edit, saves_on_sigterm, wait_for
 
@@ -108,3 +112,58 @@ def test_a_retry_waits_until_the_stage_of_a_killed_job_has_ended(project, toy):
     (toy.folder / "go").touch()
     toy.run(*JOB)
     assert (toy.folder / "order").read_text() == "first\nsecond\n"
+
+
+def test_the_setup_line_has_a_login_shells_functions_and_the_inherited_variables(project, toy):
+    profile = 'module() { export LOADED="$*"; }; export PATH=/usr/bin:/bin KEPT=lost; cd /'
+    (toy.folder / ".bash_profile").write_text(profile)
+    toy.environment |= {"HOME": str(toy.folder), "KEPT": "it's\nkept"}
+    toy.environment["PATH"] += ":/inherited"
+    project.check(STAGE, setup="module load cuda").save(ORDER)
+    toy.hook(STAGE, 'echo "$LOADED, $KEPT, ${PATH##*:}" > ../seen')
+    toy.run(*JOB)
+    assert (toy.folder / "seen").read_text() == "load cuda, it's\nkept, /inherited\n"
+
+
+def test_the_notice_of_a_time_limit_lets_the_stage_save(project, toy):
+    toy.hook(STAGE, saves_on_sigterm(seconds=0))
+    job = toy.start(*JOB)
+    wait_for((toy.folder / "held").exists)
+    job.send_signal(signal.SIGUSR1)
+    assert job.wait(120) == 1
+    assert (toy.folder / "saved").exists()
+    assert OUT_OF_TIME in toy.log
+
+
+def test_a_job_that_is_started_twice_runs_its_stage_once(project, toy):
+    assert toy.run(*JOB) == [STAGE]
+    assert toy.run(*JOB) == []
+
+
+@pytest.mark.parametrize("late", [ORDER, Path("a-1.code")])
+def test_a_node_waits_for_files_that_show_late(project, toy, late):
+    hidden = late.rename("hidden")
+    job = toy.start(*JOB, "60")
+    with pytest.raises(subprocess.TimeoutExpired):
+        job.wait(1)
+    hidden.rename(late)
+    assert job.wait(120) == 0
+
+
+@pytest.mark.parametrize("view", ["late", "with other times"])
+def test_the_submit_host_records_outputs_that_a_network_file_system_shows(project, toy, view):
+    toy.run(*JOB, "0")
+    output = Path("runs/smoke/a-1")
+    if view == "late":
+        threading.Timer(0.2, output.rename("hidden").rename, [output]).start()
+    else:
+        os.utime(output, (1, 1))
+    project.record(Outcome.load(OUTCOME).as_seen_here(60))
+    assert set(toy.lock) == {STAGE}
+
+
+def test_but_not_outputs_whose_contents_stay_different(project, toy):
+    toy.run(*JOB, "0")
+    edit(Path("runs/smoke/a-1"), "sum", "mus")
+    with pytest.raises(QuietscanError, match="outputs changed"):
+        project.record(Outcome.load(OUTCOME).as_seen_here(0.1))

@@ -26,13 +26,15 @@ def request_for(name, gpu=False):
 def test_a_stage_takes_its_own_row_then_its_kinds_then_the_default():
     edit(PARAMS_FILE, "threads: 1, device: cpu", "threads: 6, device: cpu")
     requests = map(request_for, ["train@big", "train@small", "unheard-of@x"])
-    assert [(r.mem_mb(None, 1), r.threads) for r in requests] == [(61440, 6), (51200, 6), (512, 1)]
+    assert [(r.memory_mb, r.threads) for r in requests] == [(61440, 6), (51200, 6), (512, 1)]
 
 
-def test_attempts_double_up_to_the_sites_limits():
+def test_requests_double_up_to_the_sites_limits():
     request = request_for("train@x")
-    assert [request.mem_mb(None, attempt) for attempt in (1, 2, 3)] == [51200, 102400, 131072]
-    assert [request.minutes(None, attempt) for attempt in (1, 2, 3)] == [1000, 2000, 2880]
+    memory = [(request.double_memory(), request.memory_mb) for _ in range(3)]
+    assert memory == [(True, 102400), (True, 131072), (False, 131072)]
+    time = [(request.double_time(), request.minutes) for _ in range(3)]
+    assert time == [(True, 2000), (True, 2880), (False, 2880)]
 
 
 @pytest.mark.parametrize(
@@ -56,6 +58,7 @@ def test_only_gpu_stages_on_a_gpu_scale_ask_for_one(device, gpu_stage, gets_one)
         (NEEDS_FILE, "default:", "other:", "a `default` row"),
         (NEEDS_FILE, "minutes: 3", "minute: 3", "train@big: unknown key 'minute'"),
         (SITE_FILE, "setup:", "setup: [", "site.yaml is not valid YAML"),
+        (SITE_FILE, "gpu_model:", "gpu_model: a100\n  gres: gpu:1", "name the model in gres"),
     ],
 )
 def test_a_mistake_is_named_in_one_line(file, old, new, message):

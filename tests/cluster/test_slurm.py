@@ -22,6 +22,7 @@ def test_jobs_get_what_they_need_and_needless_ones_are_not_submitted(toy, slurm)
     site = toy.root / "profiles/slurm/site.yaml"
     edit(site, "setup:", """setup: export WHERE="job $SLURM_JOB_ID's node" """)
     edit(site, "gpu_resources:\n  slurm_partition:", "gpu_resources:\n  slurm_partition: fast")
+    edit(site, "gpu_model:", "gpu_model: a100-80gb")
     for stage in ("validate", "prepare"):
         toy.hook(stage, 'echo "${WHERE:-login node}" > ../where-$name')
 
@@ -31,7 +32,8 @@ def test_jobs_get_what_they_need_and_needless_ones_are_not_submitted(toy, slurm)
     assert set(submitted) == STAGES - {"validate"}
     for stage, arguments in submitted.items():
         gpu = stage.startswith("train")
-        assert [word for word in arguments if "--gpus" in word] == (["--gpus=1"] if gpu else [])
+        asked = [word for word in arguments if word.startswith("--g")]
+        assert asked == (["--gpus=a100-80gb:1"] if gpu else [])
         assert value(arguments, "-p") == ("fast" if gpu else "plain")
     assert "--cpus-per-task=3" in submitted["train@a-1"]
     assert (toy.folder / "where-validate").read_text() == "login node\n"
@@ -49,20 +51,34 @@ def test_a_job_killed_for_memory_is_retried_with_more(toy, slurm):
     toy.hook("prepare", """python -c "import time; held = b'x' * 1200_000_000; time.sleep(5)" """)
     assert toy.run(*slurm.snakemake(toy.root, "prepare")) == ["prepare", "prepare", "validate"]
     asked = [(value(words, "--mem"), value(words, "-t")) for _, words in slurm.submissions()]
-    assert asked == [("1024", "7"), ("2048", "14")]
+    assert asked == [("1024", "7"), ("2048", "7")]
     first_log = toy.root / ".snakemake/slurm_logs/rule_job.prepare/1.log"
     assert "exceeded memory limit" in first_log.read_text()
     assert set(toy.lock) == {"validate", "prepare"}
 
 
-def test_a_job_killed_for_time_is_retried_with_more(toy, slurm):
+def test_a_job_that_its_partition_would_never_start_is_submitted_with_less_time(toy, slurm):
     (toy.root / "profiles/resources.yaml").write_text(
-        "smoke: {default: {memory_gb: 1, minutes: 1}}"
+        "smoke: {default: {memory_gb: 1, minutes: 2}}"
     )
-    toy.hook("prepare", f"[ -e ../saved ] || {{ {saves_on_sigterm(seconds=0)}; }}")
-    assert toy.run(*slurm.snakemake(toy.root, "prepare")) == ["prepare", "prepare", "validate"]
-    assert "TIMEOUT" in toy.log
-    assert [value(words, "-t") for _, words in slurm.submissions()] == ["1", "2"]
+    # The limit falls after Snakemake has asked for it.
+    toy.hook("validate", "scontrol update PartitionName=plain MaxTime=1")
+    toy.run(*slurm.snakemake(toy.root, "prepare", "--retries=0"))
+    assert "PENDING (PartitionTimeLimit)" in toy.log
+    assert [value(words, "-t") for _, words in slurm.submissions()] == ["2", "1"]
+    assert not slurm.ask("squeue", "--noheader")
+
+
+def test_a_gres_with_a_hyphen_gives_one_gpu_and_slurms_variables_reach_the_stage(toy, slurm):
+    edit(toy.root / "params.yaml", "scale: smoke", "scale: demo")
+    edit(toy.root / "profiles/slurm/site.yaml", "gpu_model:", "gres: gpu:a100-80gb:1")
+    toy.hook("train@a-1", 'echo "$CUDA_VISIBLE_DEVICES $SLURM_CONF" > ../seen')
+    command = slurm.snakemake(toy.root, "train@a-1")
+    command.insert(command.index("snakemake"), f"SLURM_CONF={slurm.folder}/etc/slurm.conf")
+    toy.run(*command)
+    gpus, configuration = (toy.folder / "seen").read_text().split()
+    assert gpus in ("0", "1")
+    assert configuration.endswith("/slurm.conf")
 
 
 def test_ctrl_c_cancels_the_jobs(toy, slurm):

@@ -1,11 +1,12 @@
 """Part of the real graph, at smoke scale, on a real SLURM."""
 
 import json
+import re
 import subprocess
 
 import pytest
 
-from tests.cluster.toy import SITE, isolated_environment, wait_for
+from tests.cluster.toy import SITE, edit, isolated_environment, wait_for
 from tests.workspace import copy_project, environment, run, set_params
 
 pytestmark = pytest.mark.slow
@@ -35,7 +36,14 @@ def finish(project, snakemake):
     return status, "\n".join(log.read_text() for log in logs)
 
 
-def test_the_graph_runs_on_slurm_and_survives_scancel(project, slurm):
+def training(project, slurm, snakemake):
+    """The training's process, once it is in its loop."""
+    process = wait_for(lambda: snakemake.poll() or slurm.handling_sigterm("stages/train.py"), 900)
+    assert snakemake.poll() is None, finish(project, snakemake)[1]
+    return process
+
+
+def test_a_training_outlives_scancel_and_a_time_limit_with_no_sacct_to_ask(project, slurm):
     # No checkpoint falls due, so only the one written on SIGTERM can be resumed.
     schedule = {"steps": 3000, "checkpoint_every": 10**6}
     set_params(
@@ -43,15 +51,20 @@ def test_the_graph_runs_on_slurm_and_survives_scancel(project, slurm):
     )
 
     snakemake = start(project, slurm, TRAIN, "--retries=0")
-    wait_for(lambda: snakemake.poll() is not None or slurm.handles_sigterm("stages/train.py"), 900)
-    assert snakemake.poll() is None, finish(project, snakemake)[1]
+    training(project, slurm, snakemake)
     slurm.ask("scancel", slurm.job(TRAIN))
     assert finish(project, snakemake)[0] != 0
     assert TRAIN not in (project / "dvc.lock").read_text()
 
-    status, log = finish(project, start(project, slurm, EVALUATE))
+    site = project / "profiles/slurm/site.yaml"
+    edit(site, "gpu_resources:\n  slurm_partition:", "gpu_resources:\n  slurm_partition: short")
+    snakemake = start(project, slurm, EVALUATE, "--retries=0")
+    # So it outlasts the partition's minute on any machine. At the limit, SLURM wakes it.
+    training(project, slurm, snakemake).suspend()
+    status, log = finish(project, snakemake)
     assert status == 0, log
-    assert "Resuming redcnn-25 after step" in log
+    assert "ran out of time: it is TIMEOUT (TimeLimit). It goes on with 1 min" in log
+    assert len(set(re.findall(r"Resuming redcnn-25 after step (\d+)", log))) >= 2
     assert json.loads(run(project, "dvc", "status", "--json", "--with-deps", EVALUATE).stdout) == {}
 
     submissions = slurm.submissions()
@@ -59,7 +72,8 @@ def test_the_graph_runs_on_slurm_and_survives_scancel(project, slurm):
     assert {stage.partition("@")[0] for stage in elsewhere} == {"prepare", "simulate"}
     assert len(elsewhere) == len(set(elsewhere))
     with_gpu = [stage for stage, arguments in submissions if "--gpus=1" in arguments]
-    assert with_gpu == [TRAIN, TRAIN, EVALUATE]
+    assert with_gpu[:3] == [TRAIN] * 3
+    assert set(with_gpu) == {TRAIN, EVALUATE}
 
     resumed = (project / WEIGHTS).read_bytes()
     uninterrupted = run(project, "dvc", "repro", "--force", "--single-item", TRAIN).stdout

@@ -1,7 +1,7 @@
 """What the submit host hands to a job, and what the job hands back. Neither needs DVC."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -9,11 +9,12 @@ from typing import Any, Self
 from ruamel.yaml import YAML, YAMLError
 
 from quietscan.files import write_atomically
-from quietscan.pipeline.cluster.stamps import stamp
+from quietscan.pipeline.cluster.stamps import comes_true, contents_of_trees, stamp, stamp_trees
 
 STATE = Path(".work/cluster")
 # Running jobs share this lock. A new Snakemake takes it alone, and so waits for an old one's jobs.
 JOBS_LOCK = STATE / "jobs.lock"
+OUT_OF_TIME = "was stopped before its time limit"
 
 
 class Stored:
@@ -57,6 +58,7 @@ class Order(Stored):
     files: dict[str, list[str]]
     keys: dict[str, list[str]]
     state: dict[str, str]
+    gpus: list[str] = field(default_factory=list)  # to take one of, where no scheduler gives it
 
     def edited_inputs(self) -> list[str]:
         """The dependencies and parameters that are no longer as they were when this was issued."""
@@ -71,6 +73,20 @@ class Outcome(Stored):
     stage: str
     key: str
     outputs: str  # their stamp
+    paths: list[str] = field(default_factory=list)
+    contents: str = ""  # their digest, if another machine is to record them
+
+    def as_seen_here(self, latency_s: float) -> Self:
+        """With this machine's stamp of the outputs, once it sees them as the job left them."""
+        here = self.outputs
+
+        def same() -> bool:
+            nonlocal here
+            here = stamp_trees(self.paths)
+            return here == self.outputs or contents_of_trees(self.paths) == self.contents
+
+        seen = self.contents and comes_true(same, latency_s)
+        return replace(self, outputs=here) if seen else self
 
 
 def _parameter(file: str, key: str) -> str:

@@ -1,34 +1,51 @@
 """The stages of one Snakemake run, and the files that put its rules in order."""
 
-import json
-import os
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Self
-
-from quietscan.files import write_atomically
-
-# SLURM hands the environment on, and with it the plan, to the Snakemake inside each job.
-PLAN_VARIABLE = "QUIETSCAN_PLAN"
+from dataclasses import dataclass
 
 
-@dataclass(frozen=True)
+@dataclass
 class Request:
-    """What a job asks the scheduler for. Memory and time double with each attempt."""
+    """What a stage's next job asks the scheduler for."""
 
     local: bool
     threads: int
-    first_mem_mb: int
-    max_mem_mb: int
-    first_minutes: int
+    memory_mb: int
+    max_memory_mb: int
+    minutes: int
     max_minutes: int
     other: dict[str, int | str]  # further Snakemake resources
 
-    def mem_mb(self, _wildcards: object, attempt: int) -> int:
-        return min(self.first_mem_mb * 2 ** (attempt - 1), self.max_mem_mb)
+    def __post_init__(self) -> None:
+        self.limit(self.max_memory_mb, self.max_minutes)
 
-    def minutes(self, _wildcards: object, attempt: int) -> int:
-        return min(self.first_minutes * 2 ** (attempt - 1), self.max_minutes)
+    def __str__(self) -> str:
+        return f"{self.minutes} min and {self.memory_mb / 1024:.3g} GB"
+
+    def resources(self) -> dict[str, object]:
+        """For the stage's rule. Snakemake calls the functions anew for each job."""
+        changing = {"mem_mb": lambda _: self.memory_mb, "runtime": lambda _: self.minutes}
+        return {**changing, **self.other}
+
+    def limit(self, memory_mb: int, minutes: int) -> None:
+        """Never ask for more than this."""
+        self.max_memory_mb = min(self.max_memory_mb, memory_mb)
+        self.max_minutes = min(self.max_minutes, minutes)
+        self.memory_mb = min(self.memory_mb, self.max_memory_mb)
+        self.minutes = min(self.minutes, self.max_minutes)
+
+    def double_memory(self) -> bool:
+        """As far as the limit allows. This and the next two return whether anything changed."""
+        before, self.memory_mb = self.memory_mb, min(2 * self.memory_mb, self.max_memory_mb)
+        return self.memory_mb > before
+
+    def double_time(self) -> bool:
+        before, self.minutes = self.minutes, min(2 * self.minutes, self.max_minutes)
+        return self.minutes > before
+
+    def halve_time(self) -> bool:
+        before = self.minutes
+        self.limit(self.max_memory_mb, max(1, before // 2))
+        return self.minutes < before
 
 
 @dataclass(frozen=True)
@@ -55,6 +72,7 @@ class Plan:
     """
 
     folder: str
+    scale: str
     requests: dict[str, Request]  # by stage
 
     def order(self, stage: str) -> str:
@@ -65,16 +83,3 @@ class Plan:
 
     def recorded(self, stage: str) -> str:
         return f"{self.folder}/{stage}.recorded"
-
-    def publish(self) -> None:
-        """Make this the plan that jobs submitted from now on will load."""
-        path = Path(self.folder, "plan.json")
-        path.parent.mkdir(parents=True)
-        write_atomically(path, json.dumps(asdict(self)).encode())
-        os.environ[PLAN_VARIABLE] = str(path)
-
-    @classmethod
-    def published(cls) -> Self:
-        stored = json.loads(Path(os.environ[PLAN_VARIABLE]).read_text("utf-8"))
-        requests = {stage: Request(**request) for stage, request in stored["requests"].items()}
-        return cls(stored["folder"], requests)

@@ -1,9 +1,10 @@
 """Turn profiles/resources.yaml, profiles/slurm/site.yaml and the scale into job requests."""
 
+import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from quietscan.arguments import Settings, checked
@@ -13,10 +14,11 @@ from quietscan.pipeline.cluster.plan import Request, Step
 
 NEEDS_FILE = Path("profiles/resources.yaml")
 SITE_FILE = Path("profiles/slurm/site.yaml")
+GPU_IN_GRES = re.compile(r"(^|,)(gpu|shard|mps)\b")
 
 
 class Needs(Settings):
-    """The first attempt of one kind of stage at one scale."""
+    """The first job of one kind of stage at one scale."""
 
     memory_gb: PositiveFloat
     minutes: PositiveInt
@@ -32,12 +34,19 @@ class Site(Settings):
     max_memory_gb: PositiveFloat
     max_minutes: PositiveInt
 
+    @model_validator(mode="after")
+    def _names_the_gpu_once(self) -> Self:
+        given = _given(self.resources) | _given(self.gpu_resources)
+        if "gpu_model" in given and GPU_IN_GRES.search(str(given.get("gres"))):
+            raise ValueError("leave gpu_model empty, and name the model in gres: gpu:MODEL:1")
+        return self
+
 
 class Resources:
     """The requests of the scale that params.yaml selects."""
 
     def __init__(self) -> None:
-        scale = params.read("scale", str)
+        scale = self.scale = params.read("scale", str)
         self._threads = params.read(f"scales.{scale}.threads", PositiveInt)
         self._on_cpu = params.read(f"scales.{scale}.device", str) == "cpu"
         self.site: Site = _read(SITE_FILE, Site)
@@ -57,9 +66,9 @@ class Resources:
         return Request(
             local=step.local,
             threads=needs.threads or self._threads,
-            first_mem_mb=round(1024 * needs.memory_gb),
-            max_mem_mb=round(1024 * self.site.max_memory_gb),
-            first_minutes=needs.minutes,
+            memory_mb=round(1024 * needs.memory_gb),
+            max_memory_mb=round(1024 * self.site.max_memory_gb),
+            minutes=needs.minutes,
             max_minutes=self.site.max_minutes,
             other=other,
         )

@@ -5,10 +5,12 @@ import shutil
 import sys
 import uuid
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from quietscan.errors import QuietscanError
 from quietscan.pipeline import params
+from quietscan.pipeline.cluster import gpus
 from quietscan.pipeline.cluster.messages import JOBS_LOCK, STATE, Outcome
 from quietscan.pipeline.cluster.plan import Plan
 from quietscan.pipeline.cluster.resources import Resources
@@ -28,7 +30,7 @@ class SubmitHost:
         self.steps = {step.name: step for step in self._dvc.steps()}
         self._order_same_trainings()
         requests = {name: resources.request(s) for name, s in self.steps.items() if s.pending}
-        self.plan = Plan(str(RUNS / uuid.uuid4().hex[:12]), requests)
+        self.plan = Plan(str(RUNS / uuid.uuid4().hex[:12]), resources.scale, requests)
 
     def _order_same_trainings(self) -> None:
         """A run would hold its GPU idle while it waited for another with the same recipe."""
@@ -46,8 +48,13 @@ class SubmitHost:
                 targets[target] += [self.plan.recorded(name)] if step.pending else []
         return targets
 
-    def open(self) -> None:
-        """Become the only Snakemake in this project, and take over from one that died."""
+    def open(self, on_cluster: bool, latency_s: float, gpu_jobs: int | None) -> None:
+        """Become the only Snakemake in this project, and take over from one that died.
+
+        Files may take `latency_s` to show here. `gpu_jobs` is the N of `--resources gpu=N`.
+        """
+        self._on_cluster, self._latency_s = on_cluster, latency_s
+        self._gpus = gpus.places(gpu_jobs) if gpu_jobs and not on_cluster else []
         STATE.mkdir(parents=True, exist_ok=True)
         # The system releases this lock when the process ends, however it ends.
         self._only_one = (STATE / "snakemake.lock").open("a+")
@@ -64,14 +71,15 @@ class SubmitHost:
             self.record_finished()
             # Without its order, an earlier run's job that is still queued ends as it starts.
             shutil.rmtree(RUNS, ignore_errors=True)
-        self.plan.publish()
+        Path(self.plan.folder).mkdir(parents=True)
 
-    def check(self, stage: str, on_cluster: bool) -> bool:
+    def check(self, stage: str) -> bool:
         """Write the stage's order; False, and an empty order, if there is nothing to run."""
-        setup = self._setup if on_cluster and not self.steps[stage].local else ""
+        setup = self._setup if self._on_cluster and not self.steps[stage].local else ""
         path = Path(self.plan.order(stage))
         if order := self._dvc.check(stage, setup):
-            order.save(path)
+            needs_gpu = "gpu" in self.plan.requests[stage].other
+            replace(order, gpus=self._gpus if needs_gpu else []).save(path)
         else:
             path.touch()
         return order is not None
@@ -93,7 +101,7 @@ class SubmitHost:
         """An empty outcome leaves nothing to record."""
         if not outcome.stat().st_size:
             return False
-        self._dvc.record(Outcome.load(outcome))
+        self._dvc.record(Outcome.load(outcome).as_seen_here(self._latency_s))
         outcome.write_text("")
         return True
 
