@@ -7,8 +7,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.ndimage import gaussian_filter, maximum_filter, minimum_filter
 
-from quietscan.physics.ramp import WINDOWS
-
 SOFT_TISSUE_HU = (-200, 300)
 ABOVE_AIR_HU = -990
 # In wider pixels anatomy passes for noise, and averaging has removed most of the scan's own.
@@ -76,6 +74,8 @@ class OwnNoise:
         """`level` for a sinogram's noise, whose plain FBP is `ramp_noise`, from cells `cell` pixels
         wide. A sharp kernel is no sign of few photons, so the nearest kernel is applied first.
         """
+        from quietscan.physics.ramp import WINDOWS  # imports torch, which measuring does not need
+
         spectrum = fft.rfft2(ramp_noise)
         shares = np.minimum(2 * cell * _frequencies(*ramp_noise.shape), 1)
         images = [fft.irfft2(spectrum * w(shares), ramp_noise.shape) for w in WINDOWS.values()]

@@ -1,0 +1,47 @@
+"""The command line of inspect. Nothing heavy is imported before it runs."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from quietscan.cli.file_commands import Overwrite, PixelSize
+
+STATUS = {"passed": 0, "flagged": 1, "not measured": 3}
+
+
+def inspect(
+    before: Annotated[Path, Argument(help="A CT scan in HU: a file, a folder or a zip.")],
+    after: Annotated[Path, Argument(help="What a denoiser made of it, in the same format.")],
+    html: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a page with the findings and pictures.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with all figures.")] = False,
+    slices: Annotated[int, Option(min=1, help="The most slices to examine in a series.")] = 32,
+    weights: Annotated[
+        Path | None, Option(help="The weights that made AFTER, to test on inserted lesions.")
+    ] = None,
+    dose: Annotated[float | None, Option(help="As given to denoise.")] = None,
+    resample: Annotated[bool, Option(help="As given to denoise.")] = True,
+    seed: Annotated[int, Option(help="As given to denoise.")] = 0,
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    pixel_mm: PixelSize = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Tell what a denoiser did to a CT scan, with no reference. For research use only.
+
+    The exit status is 0 if all checks pass, 1 if one is flagged, 2 after an error, and 3 if none
+    is flagged but one cannot be measured.
+    """
+    from quietscan.cli import inspecting
+
+    denoising = None
+    if weights:
+        from quietscan.cli.denoise import Denoising
+
+        denoising = Denoising(weights, dose, pixel_mm, resample, device, seed=seed)
+    results = inspecting.inspect_files(before, after, html, overwrite, slices, pixel_mm, denoising)
+    record = inspecting.as_record(results)
+    print(json.dumps(record, indent=2, allow_nan=False) if as_json else inspecting.as_text(results))
+    raise Exit(STATUS[record["outcome"]])
