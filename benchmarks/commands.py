@@ -70,10 +70,10 @@ def denoise(source: Path, weights: Path) -> tuple[float, float, float]:
     """Peak MB, and the CPU seconds in the network and in all, with imports, on one thread."""
     import resource
 
-    from quietscan.cli import denoise as denoising
     from quietscan.cli import file_commands as commands
+    from quietscan.evaluation import user_scans
 
-    inside, network = [], denoising.run_network
+    inside, network = [], user_scans.run_network
 
     def timed(*arguments: Any) -> Any:
         start = time.process_time()
@@ -81,7 +81,7 @@ def denoise(source: Path, weights: Path) -> tuple[float, float, float]:
         inside.append(time.process_time() - start)
         return result
 
-    denoising.run_network, sys.stdout = timed, None
+    user_scans.run_network, sys.stdout = timed, None
     commands.denoise(source, source.parent / "out", weights, device="cpu", threads=1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     return peak, sum(inside), time.process_time()

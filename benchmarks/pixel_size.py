@@ -12,9 +12,9 @@ import numpy as np
 import torch
 
 from quietscan import load_model, read_ct
-from quietscan.cli.mismatch import denoised_at
 from quietscan.evaluation.metrics import SOFT_TISSUE, psnr, windowed
 from quietscan.evaluation.networks import run_network
+from quietscan.evaluation.user_scans import denoised_at
 from quietscan.models.context import Context
 from quietscan.physics.dose import Scanner, lower_dose
 

@@ -12,7 +12,7 @@ from quietscan.data.fresh_noise import FreshNoise, Mixture
 from quietscan.data.listed_slices import find_slices
 from quietscan.files import digest, write_csv
 from quietscan.models import model_file
-from quietscan.models.weights import save_model
+from quietscan.models.weights import SHIPPED, save_model
 from quietscan.ops.compute import computing
 from quietscan.ops.hardware import Hardware
 from quietscan.pipeline import stage
@@ -20,7 +20,7 @@ from quietscan.training.checkpoints import Checkpoint
 from quietscan.training.settings import Recipe
 from quietscan.training.trainer import Trainer
 
-SHIPPED = model_file("x").parent / "shipped"
+RECIPE = SHIPPED.with_name("recipe.yaml")
 RUN = Path("runs", "denoiser")
 
 
@@ -29,7 +29,7 @@ class Plan(Settings):
     training: Recipe
 
 
-def main(scans: str, recipe_file: str | Path = SHIPPED / "recipe.yaml") -> None:
+def main(scans: str, recipe_file: str | Path = RECIPE) -> None:
     plan = checked(Plan, YAML(typ="safe").load(Path(recipe_file)), str(recipe_file))
     recipe, listing = plan.training, Path(recipe_file).with_name("slices.csv")
     with computing(Hardware(threads=1, device="auto", backend="auto")) as compute:

@@ -6,6 +6,7 @@ from typing import Any
 
 from quietscan.data.opening import open_stack
 from quietscan.data.stack import MANIFEST
+from quietscan.data.training_noise import training_noise
 from quietscan.files import digest, write_csv, write_json
 from quietscan.models.weights import save_model
 from quietscan.ops.compute import computing
@@ -26,6 +27,8 @@ def train(trainer: Trainer, checkpoint: Checkpoint, weights: Path) -> dict[str, 
     curve = [{name: float(f"{v:.7g}") for name, v in point.items()} for point in end.curve]
     curve = [point | {"step": int(point["step"])} for point in curve]
     write_csv(weights.with_name("curve.csv"), trainer.columns, curve)
+    noise = {"noise_hu": training_noise(trainer.sampler.stack)}
+    trainer.model.card = trainer.model.card.model_copy(update=noise)
     save_model(trainer.model, weights)
     own = {"weights": digest(weights), "seconds": round(end.seconds, 1), "curve": curve}
     return own | trainer.facts()

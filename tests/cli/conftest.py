@@ -23,8 +23,9 @@ def weights(tmp_path_factory):
     small = {"width": 2, "kernel": 3}
     photo = {"units": "RGB", "scale": 255, "sigma": 25, "arguments": {"width": 8, "layers": 2}}
     dosed = {"width": 4, "encoder": [1], "decoder": [1], "state": 2, "dose_conditioned": True}
+    ct = {"arguments": small, "pixel_mm": 0.6, "noise_hu": 0}
     return {
-        "ct": store(folder / "ct", "redcnn", "decoder.4", 7, arguments=small, pixel_mm=0.6),
+        "ct": store(folder / "ct", "redcnn", "decoder.4", 7, **ct),
         "nan": store(folder / "nan", "redcnn", "decoder.4", torch.nan, arguments=small),
         "rgb": store(folder / "rgb", "dncnn", "head", 7, **photo),
         "dosed": store(folder / "dosed", "denomamba", arguments=dosed),

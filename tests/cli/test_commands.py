@@ -16,8 +16,8 @@ from scipy.ndimage import gaussian_filter
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from quietscan import read_ct
-from quietscan.cli import denoise as denoising
 from quietscan.errors import QuietscanError
+from quietscan.evaluation import user_scans
 from quietscan.physics.phantoms.patient import phantom
 from tests.io.test_dicom import image, write
 
@@ -90,7 +90,7 @@ def test_other_pixel_sizes_are_resampled_and_flagged(
 ):
     shapes = []
     monkeypatch.setattr(
-        denoising, "run_network", lambda _, hu, *__: shapes.append(hu.shape) or hu + 7
+        user_scans, "run_network", lambda _, hu, *__: shapes.append(hu.shape) or hu + 7
     )
     np.save("a.npy", WATER[0])
     denoise("a.npy", "b.npy", *words)

@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 from pydicom import uid
 
-from quietscan.cli import denoise as denoising
 from quietscan.errors import QuietscanError
+from quietscan.evaluation import user_scans
 from quietscan.io import dicom_pixels
 from tests.io.test_dicom import image, write
 
@@ -71,7 +71,7 @@ def test_an_interrupted_run_leaves_nothing(refused, denoise, monkeypatch, number
             signal.raise_signal(number)
         return hu
 
-    monkeypatch.setattr(denoising, "run_network", network)
+    monkeypatch.setattr(user_scans, "run_network", network)
     try:
         status = denoise("in", "new/out")
     except SystemExit as end:
@@ -101,7 +101,7 @@ def test_weights_that_do_not_fit(refused, denoise, weights, monkeypatch):
     monkeypatch.setitem(weights, "cut", "cut")
     refused("damaged", net="cut")
     told = []
-    monkeypatch.setattr(denoising, "run_network", lambda _, hu, k, __: told.append(k.dose) or hu)
+    monkeypatch.setattr(user_scans, "run_network", lambda _, hu, k, __: told.append(k.dose) or hu)
     denoise("in", "out", "--dose", 0.25, net="dosed")
     assert told == [0.25]
 

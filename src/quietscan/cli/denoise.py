@@ -1,9 +1,9 @@
-"""`quietscan denoise`: a trained network on a user's own files."""
+"""`quietscan denoise`: the built-in CT denoiser, or other weights, on a user's own files."""
 
 import logging
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,27 +13,24 @@ from quietscan.cli import mismatch
 from quietscan.cli.converting import check_dose, check_sigma, convert, counted
 from quietscan.cli.photo_denoising import denoise_picture
 from quietscan.errors import QuietscanError
-from quietscan.evaluation.networks import run_network
+from quietscan.evaluation.user_scans import denoise_image, denoise_slice
 from quietscan.files import digest
 from quietscan.io.inputs import Inputs, check_arrays, find_inputs
 from quietscan.io.outputs import plan, tidy_ending
 from quietscan.io.photo_files import Photo
 from quietscan.io.picture import Picture
 from quietscan.io.scan import Derivation, Slice
-from quietscan.models.context import Context
-from quietscan.models.weights import Denoiser, load_model
+from quietscan.models.weights import SHIPPED, Denoiser, load_model
 from quietscan.ops.compute import computing
 from quietscan.ops.hardware import Device, Hardware
 from quietscan.seeds import derive_seed
 
 log = logging.getLogger(__name__)
 
-SMALLEST_SIDE = 32  # networks without padding, or with several strides, fail on less
-
 
 @dataclass(frozen=True)
 class Denoising:
-    weights: Path
+    weights: Path = SHIPPED
     dose: float | None = None
     pixel_mm: float | None = None
     resample: bool = True
@@ -42,6 +39,7 @@ class Denoising:
     seed: int = 0
     sigma: float | None = None
     all_bands: bool = False
+    strength: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -49,24 +47,25 @@ class Runner:
     model: Denoiser
     device: torch.device
     settings: Denoising
+    shares: list[float] = field(default_factory=list)  # of the correction, for each slice
 
-    def network(self, image: np.ndarray) -> np.ndarray:
-        dose, (height, width) = self.settings.dose, image.shape[:2]
-        if min(height, width) < SMALLEST_SIDE:
-            missing = [(0, max(0, SMALLEST_SIDE - side)) for side in (height, width)]
-            image = np.pad(image, [*missing, (0, 0)][: image.ndim], "symmetric")
-        context = Context(None if dose is None else torch.tensor([dose]))
-        result = run_network(self.model, image, context, self.device)[:height, :width]
+    def _finite(self, result: np.ndarray) -> np.ndarray:
         if not np.isfinite([result.min(), result.max()]).all():
             raise QuietscanError(f"{self.settings.weights} gives NaN or infinity: train it again")
         return result
 
+    def network(self, image: np.ndarray) -> np.ndarray:
+        how = self.settings
+        return self._finite(denoise_image(self.model, image, how.strength, how.dose, self.device))
+
     def slices(self, stream: Iterator[Slice]) -> Iterator[np.ndarray]:
-        trained_mm = self.model.card.pixel_mm if self.settings.resample else None
+        how = self.settings
         for one in stream:
-            torch.manual_seed(one.seed(self.settings.seed))  # diffusion models draw noise
-            shape = mismatch.working_shape(one.place, trained_mm)
-            yield one.replaced(mismatch.denoised_at(shape, self.network, one.hu))
+            torch.manual_seed(one.seed(how.seed))  # diffusion models draw noise
+            pixel_mm = one.place.pixel_mm if how.resample else None
+            done = denoise_slice(self.model, one.hu, pixel_mm, how.strength, how.dose, self.device)
+            self.shares.append(done.share)
+            yield one.replaced(self._finite(done.hu))
 
     def photo(self, picture: Picture) -> np.ndarray:
         torch.manual_seed(derive_seed(self.settings.seed))
@@ -76,6 +75,8 @@ class Runner:
 def _usable_model(settings: Denoising) -> Denoiser:
     check_dose(settings.dose)
     check_sigma(settings.sigma)
+    if not 0 <= settings.strength <= 1:
+        raise QuietscanError(f"--strength is from 0 to 1, as 0.5, not {settings.strength:g}")
     model, path = load_model(settings.weights), settings.weights
     takes = getattr(model.network, "takes", None)
     if takes == "projections":
@@ -104,6 +105,8 @@ def denoise_files(source: Path, target: Path, settings: Denoising, overwrite: bo
     card, for_photos = model.card, model.card.units == "RGB"
     kinds = ("photographs", "CT") if for_photos else ("CT", "photographs")
     wrong = f"the weights {settings.weights} are for {kinds[0]}, not for {kinds[1]}"
+    if settings.weights == SHIPPED:
+        wrong = "the built-in denoiser is for CT, so photographs need --weights"
     inputs = find_inputs(source, settings.pixel_mm)
     inputs.leave_out(lambda found: None if isinstance(found, Photo) == for_photos else wrong)
     check_arrays(inputs)
@@ -112,11 +115,12 @@ def denoise_files(source: Path, target: Path, settings: Denoising, overwrite: bo
     _remark_on_pixels(inputs, card.pixel_mm, settings.resample)
 
     weights = digest(settings.weights)
+    weakened = f", strength {settings.strength:g}" * (settings.strength != 1)
     how = Derivation(
         "denoised",
-        f"Denoised by Quietscan with the network {card.model}, weights {weights[:12]}.",
+        f"Denoised by Quietscan with the network {card.model}, weights {weights[:12]}{weakened}.",
         ("113087", "Smoothing"),
-        recipe=repr((weights, settings.dose, settings.resample, settings.seed)),
+        recipe=repr((weights, settings.dose, settings.resample, settings.seed)) + weakened,
     )
     threads = settings.threads or torch.get_num_threads()
     with computing(Hardware(threads=threads, device=settings.device, backend="auto")) as compute:
@@ -129,4 +133,6 @@ def denoise_files(source: Path, target: Path, settings: Denoising, overwrite: bo
             raise QuietscanError(
                 "the GPU ran out of memory: free it, or add --device cpu"
             ) from None
+    if remark := mismatch.noise_remark(model, settings.weights, runner.shares):
+        log.warning(remark)
     return f"Denoised {written}: {target}"

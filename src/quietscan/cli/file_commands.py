@@ -22,7 +22,13 @@ Threads = Annotated[int | None, Option(min=1, help="CPU threads; by default one 
 def denoise(
     source: Source,
     target: Target,
-    weights: Annotated[Path, Option(help="A run's weights.safetensors.")],
+    weights: Annotated[
+        Path | None,
+        Option(help="A run's weights.safetensors; by default the built-in CT denoiser."),
+    ] = None,
+    strength: Annotated[
+        float, Option(help="How much of the correction to apply, from 0 (none) to 1 (all).")
+    ] = 1.0,
     dose: Annotated[
         float | None, Option(help="The scans' fraction of full dose, for dose-conditioned weights.")
     ] = None,
@@ -39,11 +45,13 @@ def denoise(
     all_bands: AllBands = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Denoise CT scans or photographs with trained weights. For research use only."""
+    """Denoise CT scans, or photographs with --weights. For research use only."""
     from quietscan.cli.denoise import Denoising, denoise_files
+    from quietscan.models.weights import SHIPPED
 
+    weights = weights or SHIPPED
     settings = Denoising(
-        weights, dose, pixel_mm, resample, device, threads, seed, sigma=sigma, all_bands=all_bands
+        weights, dose, pixel_mm, resample, device, threads, seed, sigma, all_bands, strength
     )
     print(denoise_files(source, target, settings, overwrite))
 

@@ -1,48 +1,13 @@
-"""Images unlike those that a network was trained on. docs/commands.md has the measurements."""
+"""What `denoise` says of scans that are unlike those that a network was trained on."""
 
-from collections.abc import Callable
+from pathlib import Path
 
-import numpy as np
-import torch
-
+from quietscan.cli.converting import counted
+from quietscan.evaluation.user_scans import FARTHEST, NEAR, pixels_differ
 from quietscan.io.scan import Place
-from quietscan.io.series import LONGEST_SIDE
+from quietscan.models.weights import Denoiser
 
-NEAR = 1.4  # within this factor of the training pixels, resampling gains next to nothing
-FARTHEST = 4.0
-
-
-def _ratios(place: Place, trained_mm: float | None) -> np.ndarray:
-    return np.divide(place.pixel_mm, trained_mm) if place.pixel_mm and trained_mm else np.ones(2)
-
-
-def _beyond(ratios: np.ndarray, factor: float) -> bool:
-    return bool(max(ratios.max(), 1 / ratios.min()) > factor)
-
-
-def working_shape(place: Place, trained_mm: float | None) -> tuple[int, int]:
-    """The size at which the network should see the slice."""
-    if not _beyond(ratios := _ratios(place, trained_mm), NEAR):
-        return place.shape
-    sides = np.rint(ratios.clip(1 / FARTHEST, FARTHEST) * place.shape).clip(1, LONGEST_SIDE)
-    return int(sides[0]), int(sides[1])
-
-
-def _resized(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    batch = torch.from_numpy(image)[None, None]
-    return torch.nn.functional.interpolate(batch, shape, mode="bicubic", antialias=True)[
-        0, 0
-    ].numpy()
-
-
-def denoised_at(
-    shape: tuple[int, int], denoise: Callable[[np.ndarray], np.ndarray], hu: np.ndarray
-) -> np.ndarray:
-    """Only the noise found at `shape` is resampled back, so the anatomy keeps its sharpness."""
-    if shape == hu.shape:
-        return denoise(hu)
-    seen = _resized(hu, shape)
-    return hu + _resized(denoise(seen) - seen, hu.shape)
+WORTH_SAYING = 0.95  # of the correction
 
 
 def pixel_remark(place: Place, trained_mm: float | None, resample: bool) -> str | None:
@@ -51,11 +16,29 @@ def pixel_remark(place: Place, trained_mm: float | None, resample: bool) -> str 
     trained = f"the weights' {trained_mm:.2g} mm"
     if place.pixel_mm is None:
         return f"pixels in .npy files are taken to be {trained}; see --pixel-mm"
-    if not _beyond(ratios := _ratios(place, trained_mm), NEAR):
+    if not pixels_differ(place.pixel_mm, trained_mm, NEAR):
         return None
     own = " x ".join(dict.fromkeys(f"{mm:.2g}" for mm in place.pixel_mm))
-    if resample and not _beyond(ratios, FARTHEST):
+    if resample and not pixels_differ(place.pixel_mm, trained_mm, FARTHEST):
         return f"pixels of {own} mm are far from {trained}, so the noise is found at that size"
     return (
         f"pixels of {own} mm are far from {trained}; expect a poor result, or train on such scans"
+    )
+
+
+def noise_remark(model: Denoiser, weights: Path, shares: list[float]) -> str | None:
+    """`shares` are those of the correction that each slice got."""
+    if model.card.units != "HU" or getattr(model.network, "adapts_to_noise", False):
+        return None
+    if model.card.noise_hu is None:
+        return (
+            f"{weights} does not record the noise that it was trained on, so it was applied as it "
+            "is, which may blur a cleaner scan: train it again, or lower --strength"
+        )
+    if not (lowered := [share for share in shares if share < WORTH_SAYING]):
+        return None
+    span = " to ".join(dict.fromkeys(f"{end(lowered):.0%}" for end in (min, max)))
+    return (
+        f"{counted(len(lowered), 'slice')}: cleaner than the scans that the weights were trained "
+        f"on, so the correction is scaled down to {span}"
     )

@@ -47,6 +47,8 @@ class QuietNet(nn.Module):
     level has one of `widths`, and as many of `depths` residual blocks on the way down and up.
     """
 
+    adapts_to_noise = True
+
     def __init__(
         self,
         widths: Annotated[tuple[PositiveInt, ...], Field(min_length=2)] = (32, 64, 96),

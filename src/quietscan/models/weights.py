@@ -6,7 +6,7 @@ from typing import Any
 
 import safetensors.torch
 import torch
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, NonNegativeFloat, ValidationError
 from torch import Tensor, nn
 
 from quietscan.errors import QuietscanError
@@ -17,6 +17,7 @@ from quietscan.physics.projections import Projections
 from quietscan.physics.units import Units
 
 FORMAT = 2  # format 1 held the plain weights of each ConvFusion
+SHIPPED = Path(__file__).parent / "shipped" / "ct.safetensors"
 SCALES: dict[Units, float] = {"HU": 500.0, "RGB": 255.0}
 
 
@@ -24,6 +25,7 @@ class Card(BaseModel, frozen=True):
     """What a weights file says of itself. The network sees (image - offset) / scale.
 
     `sigma` is the noise, in grey levels, that a network for photographs was trained to remove.
+    `noise_hu` is the `noise_level` of the slices that a network for CT was trained on.
     """
 
     format: int = FORMAT
@@ -34,6 +36,7 @@ class Card(BaseModel, frozen=True):
     scale: float = SCALES["HU"]
     pixel_mm: float | None = None
     sigma: float | None = None
+    noise_hu: NonNegativeFloat | None = None
     trained_on: str | None = None
     steps: int = 0
     notes: list[str] = []
@@ -77,8 +80,9 @@ def save_model(model: Denoiser, path: Path) -> None:
     path.write_bytes(safetensors.torch.save(tensors, {"quietscan": model.card.model_dump_json()}))
 
 
-def load_model(path: str | Path) -> Denoiser:
-    """The denoiser stored at `path`, on the CPU and in evaluation mode."""
+def load_model(path: str | Path | None = None) -> Denoiser:
+    """The denoiser at `path`, or the built-in one for CT, on the CPU and in evaluation mode."""
+    path = SHIPPED if path is None else path
     if Path(path).is_dir():
         raise QuietscanError(f"{path} is a folder: give a run's weights.safetensors")
     try:
