@@ -457,11 +457,11 @@ scales:
     backend: auto
     packaged: {}
     perceptual: timm/vgg19.tv_in1k
-    sources: # docs/datasets.md; `patients: 5` takes the first few, `mirror: URL` another address
+    sources: # docs/datasets.md; `patients: 5` takes the first few, `quietscan sources` checks the addresses
       aapm: {reconstruction: 3mm B30}
       piglet: {}
-      ldct-abdomen: {patients: null, projections: 0}
-      ldct-chest: {patients: null, projections: 0}
+      ldct-abdomen: {patients: null}
+      ldct-chest: {patients: null}
       ldct-head: {}
       div2k: {}
       flickr2k: {}

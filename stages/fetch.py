@@ -2,7 +2,8 @@
 
 from quietscan.files import write_json
 from quietscan.pipeline import params, stage
-from quietscan.pipeline.data_sets import provide, wanted
+from quietscan.pipeline.data_sets import wanted
+from quietscan.pipeline.providing import provide
 
 
 def main(target: str) -> None:
@@ -12,8 +13,7 @@ def main(target: str) -> None:
         from quietscan.pipeline.plan.disk import require_room  # spared where nothing is downloaded
 
         require_room(layout, target)
-    receipts = {need.key: provide(need, layout) for need in needs}
-    write_json(layout.data / "fetched" / target / "receipts.json", receipts)
+    write_json(layout.data / "fetched" / target / "receipts.json", provide(needs, target))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from quietscan.data.sources.catalogue import OF_COHORT
 from quietscan.data.stack import SPLITS, Stack
 from quietscan.physics.scanner import Scanner
 from quietscan.pipeline import params, stage
-from quietscan.pipeline.data_sets import given, source
+from quietscan.pipeline.data_sets import need_of
 
 
 def main(study: str) -> None:
@@ -33,11 +33,9 @@ def main(study: str) -> None:
         pairs = {s: {a: projected(stacks[a], s, *how[a]) for a in protocols} for s in SPLITS}
     else:
         cohorts = {a: params.read(f"{at}.cohorts.{a}", Cohort) for a in protocols}
-        published = {
-            a: None if given(OF_COHORT[a]) else source(layout, OF_COHORT[a]) for a in protocols
-        }
+        published = {a: need_of(layout, OF_COHORT[a]).projections(study) for a in protocols}
         found = {
-            a: find_patients(layout, a, protocols[a], cohorts[a], seed, published[a])
+            a: find_patients(layout, a, protocols[a], cohorts[a], seed, *published[a])
             for a in protocols
         }
         check_patients([patient for own in found.values() for patient in own])

@@ -5,7 +5,6 @@ import runpy
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -45,7 +44,6 @@ def project(tmp_path, monkeypatch):
             "scanners": dict.fromkeys(PROTOCOLS, SCANNER),
             "ps3t": {"sinograms": {"size": 32, "views": 48, "detectors": 48}},
         }
-        sizing["sources"] = {"ldct-abdomen": {}} if Path("downloaded").exists() else {}
         top = {"scale": scale, "seed": 0, "results": "reports", "scales": {scale: sizing}}
         top["sinograms"] = {"ps3t": {"source": source, "anatomies": anatomies}}
         Path("params.yaml").write_text(json.dumps(top))
@@ -134,21 +132,6 @@ def test_own_projections_are_split_paired_by_z_and_never_named(project, caplog):
     written = caplog.text + "".join(f.read_text() for f in Path("data/smoke").rglob("*.csv"))
     assert "Doe" not in written
     assert "MRN" not in written
-
-
-def test_downloaded_projections_keep_their_public_names(project, monkeypatch):
-    downloads = {"ldct-abdomen": Path("downloaded")}
-    monkeypatch.setattr(
-        "quietscan.data.raw_cohorts.folder_of", lambda name, *_: downloads.get(name)
-    )
-    write_patients(Path("downloaded"), folder="full-projections")
-    shutil.copytree("downloaded/Doe0", "downloaded/Doe7")  # of an earlier run that asked for more
-    asked = [SimpleNamespace(name=f"Doe{n}/full-projections") for n in range(3)]
-    monkeypatch.setattr("quietscan.data.raw_cohorts.parts", lambda *_: asked)
-    sets = project("projections", "demo")
-    rows = [row for stack in sets.values() for row in stack.slices]
-    assert {row.patient for row in rows} == {"Doe0", "Doe1", "Doe2"}
-    assert {row.source for row in rows} == {"Mayo LDCT abdomen (scanner's projections)"}
 
 
 def test_folders_that_would_leak_or_mislead_are_refused(project):

@@ -87,6 +87,16 @@ def test_so_it_does_at_a_high_pitch_wherever_the_source_meets_the_slice(tmp_path
     assert pixels < 1
 
 
+@pytest.mark.parametrize(("maker", "right"), [("GE", True), ("GEneric", False)])
+def test_ge_counts_its_central_channel_from_the_other_end(tmp_path, maker, right):
+    # Mayo's GE files say 444.75 of 888 for 443.25. These are as far off, in channels.
+    machine = Machine(**OTHER_MAKER | {"centre": (79.25, 6.0)})
+    changes = {0x00080070: ("LO", maker), 0x70311033: ("FL", [80.75, 6.0])}
+    write_scan(tmp_path, machine, changes=changes)
+    hu, pixels = errors(read_ctpd(tmp_path))
+    assert (hu < 10 and pixels < 1) == right
+
+
 def test_slices_at_other_heights_are_right_too(scans):
     for z in (98, 102):
         assert errors(scans("z falling"), z)[0] < 10

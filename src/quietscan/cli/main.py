@@ -10,6 +10,7 @@ from quietscan.cli import audit_commands as auditing
 from quietscan.cli import file_commands as tools
 from quietscan.cli import inspect_command as inspecting
 from quietscan.cli import plan_command as planning
+from quietscan.cli.sources_command import sources
 from quietscan.errors import QuietscanError
 
 app = typer.Typer(
@@ -70,7 +71,7 @@ def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")])
 
 
 for command in (
-    *(planning.plan, auditing.audit, auditing.diff, auditing.reproduced),
+    *(planning.plan, sources, auditing.audit, auditing.diff, auditing.reproduced),
     *(tools.denoise, tools.simulate, tools.score, inspecting.inspect),
 ):
     app.command()(command)

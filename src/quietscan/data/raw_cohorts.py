@@ -3,9 +3,11 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from quietscan.data.cohort_settings import Cohort
 from quietscan.data.layout import Layout
@@ -13,28 +15,34 @@ from quietscan.data.own import own_scans
 from quietscan.data.projecting import FROM_SCANNER, Pairs, Protocol, relabelled
 from quietscan.data.sources.catalogue import (
     CATALOGUE,
-    LDCT_DOSES,
-    OF_COHORT,
     OWN_SCANS,
     REAL_LOW_DOSE,
 )
-from quietscan.data.sources.folders import folder_of
-from quietscan.data.sources.parts import parts
-from quietscan.data.sources.settings import Source
+from quietscan.data.sources.folders import require_fetched
+from quietscan.data.sources.parts import Lowering, Part
+from quietscan.data.sources.rebinned import lowered, read_rebinned
 from quietscan.data.splits import share_out, split_patients, spread
 from quietscan.data.stack import Anatomy, Slice, Split
 from quietscan.errors import QuietscanError
 from quietscan.io.ct import PLACEHOLDER, list_files
-from quietscan.io.ctpd import ProjectionSeries, read_series
+from quietscan.io.ctpd import read_series
 from quietscan.io.ctpd_header import Common, Unhandled, read_header
 from quietscan.io.series import LeftOut, ScanFile
 from quietscan.physics.geometry import Geometry
 from quietscan.physics.scanner import Scanner
-from quietscan.seeds import derive_seed
 
 log = logging.getLogger(__name__)
 LOW_DOSE = re.compile(r"(?<![a-z])(low|quarter|qd)(dose|(?![a-z]))", re.IGNORECASE)
 AIR_INTEGRAL = 0.2  # 10 mm of water
+
+
+@dataclass(frozen=True)
+class Slices:
+    """A patient's levels, and the reader of each one's (low, full) sinograms."""
+
+    levels: list[int]
+    read: Callable[[int], Sequence[np.ndarray]]
+    has_low_dose: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,22 +51,21 @@ class Patient:
 
     folder: Path
     label: str
-    private: bool
     source: str = OWN_SCANS
     name: str = ""
     split: Split = "train"
     clues: frozenset[str] = frozenset()  # ids that would show the same person in another folder
+    kept: Slices | None = None  # of a published patient, who was rebinned on arrival
 
     def series(self) -> Iterator[tuple[bool, Common, list[ScanFile]]]:
         """Each folder of projections: whether it is of a low dose, what it is, and its files."""
         try:
-            listed = list_files(self.folder, self.private)
+            listed = list_files(self.folder, private=True)
         except QuietscanError:
             raise QuietscanError(f"cannot list all of {self.label}; check it") from None
         folders = defaultdict(list)
         for number, file in enumerate(listed, 1):
-            label = f"file {number} of {self.label}" if self.private else file.label
-            folders[file.path.parent].append(replace(file, label=label))
+            folders[file.path.parent].append(replace(file, label=f"file {number} of {self.label}"))
         for folder, files in folders.items():
             if common := _first_header(files):
                 words = f"{folder.relative_to(self.folder)} {common.description}"
@@ -82,37 +89,45 @@ def find_patients(
     protocol: Protocol,
     cohort: Cohort,
     seed: int,
-    source: Source | None,
+    published: Mapping[str, Split],
+    parts: list[Part],
 ) -> list[Patient]:
-    """Those in the user's folder, or else those of the published `source` that have projections."""
-    key, name = f"sinograms.{layout.study}.anatomies.{anatomy}.projections", OF_COHORT[anatomy]
+    """The `published` ones, whose slices `parts` hold, or else those in the user's folder."""
+    if published:
+        require_fetched(parts)
+        return [_published(name, split, parts) for name, split in published.items()]
+    key = f"sinograms.{layout.study}.anatomies.{anatomy}.projections"
     try:
         root = own_scans(f"projections/{anatomy}", protocol.projections, layout)
     except QuietscanError as fault:
         raise QuietscanError(str(fault).replace(f"scans.projections/{anatomy}", key)) from None
-    if root:
-        folders = sorted(p for p in root.glob("[!.]*") if p.is_dir())
-        found = [Patient(p, f"folder {n} in {root}", True) for n, p in enumerate(folders, 1)]
-    elif source and (published := folder_of(name, None, source)):
-        # More may be on the disk, from a run that asked for more.
-        wanted = parts(name, source)
-        folders = sorted(published / p.name for p in wanted if p.name.endswith("full-projections"))
-        found = [Patient(p.parent, str(p.parent), False, CATALOGUE[name].title) for p in folders]
-    else:
-        found = []
-    usable = {p.folder.name: p for p in map(_inspected, found) if p.clues}
-    if root and not usable:
+    if not root:
+        log.warning("No projections of the %s, so its test set is empty", anatomy)
+        return []
+    folders = sorted(p for p in root.glob("[!.]*") if p.is_dir())
+    found = [Patient(p, f"folder {n} in {root}") for n, p in enumerate(folders, 1)]
+    if not (usable := {p.folder.name: p for p in map(_inspected, found) if p.clues}):
         raise QuietscanError(
             f"{key}: no folder in {root} holds DICOM-CT-PD files; give each patient one, unpacked"
         )
-    if not usable:
-        log.warning("No projections of the %s, so its test set is empty", anatomy)
-        return []
     sides = split_patients(usable, cohort.shares, seed + cohort.seed_offset)
     return [
-        replace(usable[own], split=split, name=f"{anatomy}-{n:03}" if root else own)
+        replace(usable[own], split=split, name=f"{anatomy}-{n:03}")
         for n, (own, split) in enumerate(sides.items(), 1)
     ]
+
+
+def _published(name: str, split: Split, parts: list[Part]) -> Patient:
+    own = [part for part in parts if part.name.startswith(f"{name}/")]  # the full dose is first
+    series, title = [read_rebinned(part.folder) for part in own], CATALOGUE[own[0].set].title
+    label, advice = f"{title} {name}", f"list it in sources.{own[0].set}.leave_out"
+    kept = Slices(
+        _shared_levels(series, label, advice),
+        lambda level: [sinogram for one in reversed(series) for sinogram in one[level]],
+        has_low_dose=len(series) > 1,
+    )
+    clues = frozenset({name.casefold(), *(part.copies[0].remote for part in own)})
+    return Patient(own[0].folder.parent, label, title, name, split, clues, kept)
 
 
 def _inspected(patient: Patient) -> Patient:
@@ -137,7 +152,7 @@ def check_patients(patients: Sequence[Patient]) -> None:
     if not patients:
         raise QuietscanError(
             "the source is projections, but there are none: put them in the folders that "
-            "`anatomies` names, or ask for them under `sources` (docs/projections.md)"
+            "`anatomies` names, or list the LDCT sets under `sources` (docs/projections.md)"
         )
     seen: dict[str, Patient] = {}
     for patient in patients:
@@ -161,21 +176,17 @@ def rebinned(
 ) -> Pairs:
     """The sinograms of `limit` slices, shared equally between the split's patients."""
     chosen = [patient for patient in patients if patient.split == split]
-    counts = share_out(limit, [limit] * len(chosen)) if limit else [None] * len(chosen)
-    thickness_mm = protocol.thickness_mm
+    # How many slices the user's own have is known only once their headers are read, one by one.
+    sizes = [len(patient.kept.levels) if patient.kept else limit or 0 for patient in chosen]
+    counts = share_out(limit, sizes) if limit else [None] * len(chosen)
+    lowering = Lowering(protocol.dose, scanner.electronic_variance, seed)
     for patient, count in zip(chosen, counts, strict=True):
         if count == 0:
             continue
-        at_its_dose = patient.private or protocol.dose == LDCT_DOSES[OF_COHORT[anatomy]]
-        full, low, levels = _scans(patient, thickness_mm, at_its_dose)
-        title = patient.source + (REAL_LOW_DOSE if low else "")
+        slices = patient.kept or _own_slices(patient, protocol.thickness_mm, geometry, lowering)
+        levels, title = slices.levels, patient.source + REAL_LOW_DOSE * slices.has_low_dose
         for index in spread(min(count or len(levels), len(levels)), len(levels)):
-            where = levels[index], thickness_mm, geometry
-            if low:
-                pair = [low.sinogram(*where), full.sinogram(*where)]
-            else:
-                own = derive_seed(seed, "projection noise", patient.name, levels[index])
-                pair = list(full.lowered(*where, protocol.dose, scanner.electronic_variance, own))
+            pair = slices.read(levels[index])
             row = Slice(
                 split=split,
                 origin="real",
@@ -192,18 +203,29 @@ def rebinned(
                 yield relabelled(row, anatomy, protocol, geometry, FROM_SCANNER), pair
 
 
-def _scans(
-    patient: Patient, thickness_mm: float, with_low: bool
-) -> tuple[ProjectionSeries, ProjectionSeries | None, list[int]]:
-    """The full dose, the low dose if there is one, and the levels that they have in common."""
-    wanted = ((low, files) for low, _, files in patient.series() if with_low or not low)
-    scans = {low: read_series(files, patient.label) for low, files in wanted}
-    levels = set.intersection(*(set(scan.levels(thickness_mm)) for scan in scans.values()))
-    if not levels:
+def _own_slices(
+    patient: Patient, thickness_mm: float, geometry: Geometry, lowering: Lowering
+) -> Slices:
+    scans = {low: read_series(files, patient.label) for low, _, files in patient.series()}
+    full, low = scans[False], scans.get(True)
+
+    def read(level: int) -> Sequence[np.ndarray]:
+        where = level, thickness_mm, geometry
+        if low:
+            return [low.sinogram(*where), full.sinogram(*where)]
+        return list(lowered(full, patient.name, where, lowering))
+
+    offered = [scan.levels(thickness_mm) for scan in (full, low) if scan]
+    levels = _shared_levels(offered, patient.label, "replace it or move it out of the folder")
+    return Slices(levels, read, has_low_dose=low is not None)
+
+
+def _shared_levels(series: Sequence[Collection[int]], label: str, advice: str) -> list[int]:
+    """The levels that the full dose, which is first, has in common with the low dose."""
+    if not (levels := sorted(set(series[0]).intersection(*series))):
         raise QuietscanError(
-            f"{patient.label} has no slice of {thickness_mm:g} mm that each of its series sees for "
-            "a whole turn; replace it or move it out of the folder"
+            f"{label} has no slice that each of its series sees for a whole turn; {advice}"
         )
-    if lost := len(scans[False].levels(thickness_mm)) - len(levels):
-        log.warning("Left out %d slices of %s, which its low dose lacks", lost, patient.label)
-    return scans[False], scans.get(True), sorted(levels)
+    if lost := len(series[0]) - len(levels):
+        log.warning("Left out %d slices of %s, which its low dose lacks", lost, label)
+    return levels

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import struct
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from quietscan.physics.trajectory import Detector
 
 TAGS = {
     "PatientID": 0x0010_0020,
+    "Manufacturer": 0x0008_0070,
     "SeriesDescription": 0x0008_103E,
     "GantryDetectorTilt": 0x0018_1120,
     "SeriesInstanceUID": 0x0020_000E,
@@ -161,6 +163,8 @@ def _header(values: _Values, size: int) -> Header:
         real("ConstantRadialDistance"),
     )
     channel, row = struct.unpack("<2f", values.raw("DetectorCentralElement", True))
+    if re.match(r"GE\b", values.text("Manufacturer").upper()):
+        channel = detector.channels - channel  # GE counts it from the other end, and from 0
     flying = chosen["FlyingFocalSpotMode"] != "FFSNONE"
     radius = real("DetectorFocalCenterRadialDistance")
     # The format's angle starts at the top and runs anticlockwise, seen from the table.

@@ -1,31 +1,21 @@
-"""What a scale needs of each data set, and the record of what it got."""
+"""What a scale needs of each data set."""
 
-import hashlib
-import json
-import logging
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from quietscan.data.layout import Layout
-from quietscan.data.own import (
-    DROPS,
-    archives_in,
-    files_in,
-    given_path,
-    refuse_linked_folders,
-    require_private,
-)
-from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, DataSet
+from quietscan.data.own import DROPS, given_path
+from quietscan.data.sources.catalogue import CATALOGUE, MB, OF_COHORT, DataSet
 from quietscan.data.sources.folders import folder_of
-from quietscan.data.sources.parts import Part, parts, pending
+from quietscan.data.sources.parts import AT_ONCE, RAW_AT_ONCE, Part, parts, pending
 from quietscan.data.sources.settings import Source
-from quietscan.errors import QuietscanError
-from quietscan.files import digest
+from quietscan.data.stack import SPLITS, Split
 from quietscan.pipeline import params
 
-log = logging.getLogger(__name__)
+ALWAYS_WITH_IMAGES = "abdomen"  # its real quarter dose tests the networks of other studies too
 
 
 @dataclass(frozen=True)
@@ -37,18 +27,72 @@ class Need:
     name: str | None
     source: Source | None
     given: Path | None
+    layout: Layout
 
     @property
     def entry(self) -> DataSet | None:
         return CATALOGUE[self.name] if self.name else None
 
     @cached_property
+    def images(self) -> list[Part]:
+        """The parts that the cohort or the photographs are made of."""
+        if not (self.name and self.source) or self.given:
+            return []
+        every = parts(self.name, self.source)
+        if not self._is_ldct or self.key == ALWAYS_WITH_IMAGES:
+            return every
+        if any(entry["cohort"] == self.key for entry in params.read("sets", dict).values()):
+            return every
+        if _studies_with("projections") and not _studies_with("images"):
+            return []
+        return [
+            part for part in every if part.name.endswith("full-images")
+        ]  # all that is projected
+
+    def projections(self, study: str) -> tuple[dict[str, Split], list[Part]]:
+        """The split of each published patient whose projections the study takes, and the parts."""
+        if not (self.source and self._is_ldct) or self.given:
+            return {}, []
+        if study not in _studies_with("projections"):
+            return {}, []
+        from quietscan.pipeline.projection_sets import projection_set  # loads PyTorch
+
+        return projection_set(self.layout.of(study), self.key, self.source)
+
+    @property
+    def _is_ldct(self) -> bool:
+        return bool(self.source and self.entry and self.entry.route == "tcia")
+
+    @cached_property
     def parts(self) -> list[Part]:
-        return parts(self.name, self.source) if self.name and self.source and not self.given else []
+        studies = _studies_with("projections") if self._is_ldct else []
+        return [*dict.fromkeys(self.images + [p for s in studies for p in self.projections(s)[1]])]
 
     @cached_property
     def missing(self) -> list[Part]:
-        return pending(self.name, self.source) if self.name and self.source and self.parts else []
+        return pending(self.parts)
+
+    @property
+    def mirrored(self) -> float:
+        """The size of a mirror's copy as a fraction of the original's."""
+        if not (self.source and self.source.megabytes and self.parts):
+            return 1
+        return self.source.megabytes * MB / sum(part.unpacked for part in self.parts)
+
+    @property
+    def lacking(self) -> str:
+        """What to install first, if a part can come only by a way that needs it."""
+        images = (part for part in self.missing if part.pin and not part.rebinning)
+        if not any(all(copy.address.via == "nbia" for copy in part.copies) for part in images):
+            return ""
+        from quietscan.data.sources.tcia import lacking
+
+        return lacking()
+
+
+def _studies_with(origin: str) -> list[str]:
+    """Those whose sinograms are made from `images`, or from `projections`."""
+    return [name for name, own in params.read("sinograms", dict).items() if own["source"] == origin]
 
 
 def source(layout: Layout, name: str) -> Source | None:
@@ -60,56 +104,49 @@ def _given(section: str, name: str) -> Path | None:
     return given_path(section, name, params.read(f"{section}.{name}", Path, DROPS[section] / name))
 
 
+def _place(name: str) -> tuple[str, str]:
+    """The section and key of params.yaml that can name a copy of the published set."""
+    return ("scans", cohort) if (cohort := CATALOGUE[name].cohort) else ("datasets", name)
+
+
 def given(name: str) -> Path | None:
     """The folder or archive that the user gave in the published set's place."""
-    cohort = CATALOGUE[name].cohort
-    return _given("scans", cohort) if cohort else _given("datasets", name)
+    return _given(*_place(name))
+
+
+def need_of(layout: Layout, name: str) -> Need:
+    """That of a published set."""
+    return Need(*_place(name), name, source(layout, name), given(name), layout)
 
 
 def locate(layout: Layout, name: str) -> Path | None:
-    return folder_of(name, given(name), source(layout, name))
+    need = need_of(layout, name)
+    return folder_of(name, need.given, need.images)
 
 
 def wanted(layout: Layout, target: str) -> list[Need]:
     """`target` is a cohort, or a domain of photographs."""
     if target in params.read("photos", dict):
-        sets = params.read(f"photos.{target}.sets", dict)
-        return [Need("datasets", n, n, source(layout, n), _given("datasets", n)) for n in sets]
-    name = OF_COHORT.get(target)
-    settings = source(layout, name) if name else None
-    return [Need("scans", target, name, settings, _given("scans", target))]
+        return [need_of(layout, name) for name in params.read(f"photos.{target}.sets", dict)]
+    if target in OF_COHORT:
+        return [need_of(layout, OF_COHORT[target])]
+    return [Need("scans", target, None, None, _given("scans", target), layout)]
 
 
-def _fingerprint(path: Path) -> str:
-    """Changes with any file's content or name, and gives away neither."""
-    try:
-        files = {file.relative_to(path).as_posix(): digest(file) for file in files_in(path)}
-    except OSError as error:
-        raise QuietscanError(f"cannot read a file in {path} ({error.strerror})") from None
-    return hashlib.sha256(repr(files).encode()).hexdigest()
+def projection_patients(layout: Layout, cohort: str) -> dict[Split, int]:
+    """How many published patients the `projections` source gives each split; {} if none."""
+    (need,) = wanted(layout, cohort)
+    studies = [study for study in _studies_with("projections") if layout.study in ("", study)]
+    counts = Counter(need.projections(studies[0])[0].values() if studies else ())
+    return {split: counts[split] for split in SPLITS if counts[split]}
 
 
-def provide(need: Need, layout: Layout) -> dict[str, Any]:
-    """Make the set ready to read, and return what later stages and auditors should know of it."""
-    # Imported where they are used: most runs download and unpack nothing, and should start quickly.
-    if need.given:
-        require_private(f"{need.section}.{need.key}", layout)
-        refuse_linked_folders(f"{need.section}.{need.key}", need.given)
-        if archives := archives_in(need.given):
-            from quietscan.data.sources.fetching import unpack_given
-
-            unpack_given(need.key, archives, need.entry.password if need.entry else None)
-        # `prepare` depends on a cohort's folder itself, which need not be read twice.
-        return {"state": "given"} | (
-            {"sha256": _fingerprint(need.given)} if need.section == "datasets" else {}
-        )
-    if not (need.name and need.entry and need.source):
-        return {"state": "not used"}
-    if need.entry.route == "gated":
-        log.warning("%s", need.entry.missing)
-        return {"state": "missing"}
-    from quietscan.data.sources.fetching import fetch
-
-    fetch(need.name, need.source)
-    receipts = {part.name: json.loads(part.receipt.read_bytes()) for part in need.parts}
-    return {"state": "downloaded", "parts": receipts}
+def transient_bytes(needs: Iterable[Need]) -> float:
+    """The most that lies on the disk for a while, beyond what stays, if all are fetched at once."""
+    total = 0.0
+    for need in needs:
+        archives = sorted(part.download for part in need.missing if not part.rebinning)
+        # From NBIA, a series' zip lies beside its files until they are rebinned.
+        raw = sorted(2 * part.download for part in need.missing if part.rebinning)
+        total += need.mirrored * max(sum(archives[-AT_ONCE:]), sum(raw[-RAW_AT_ONCE:]))
+    return total

@@ -53,13 +53,24 @@ def _values(*keys: str) -> dict[str, Any]:
 Described = Iterator[tuple[str, dict[str, Any], list[Path]]]  # stage, parameters, code by name
 
 
+def _series_taken(at: str, anatomy: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What decides which of an anatomy's published images are taken, and which projections."""
+    origins = {study: own["source"] for study, own in params.read("sinograms", dict).items()}
+    in_sets = any(entry["cohort"] == anatomy for entry in params.read("sets", dict).values())
+    rebinned = [study for study, origin in origins.items() if origin == "projections"]
+    keys = [key for s in rebinned for key in (f"sinograms.{s}", f"{at}.{s}.sinograms")]
+    keys += ["seed", f"{at}.cohorts.{anatomy}", f"{at}.scanners.{anatomy}"] if rebinned else []
+    return {"sinograms": origins, "sets": in_sets}, _values(*keys)
+
+
 def _data_stages(at: str) -> Described:
     yield "download", _values(f"{at}.packaged"), []
     for name in params.read("scans", dict):
         found = "results", f"scans.{name}", f"{at}.sources"
         own = f"{at}.cohorts.{name}", f"{at}.scanners.{name}"
-        yield f"fetch@{name}", _values(*found), []
-        yield f"prepare@{name}", _values("seed", *found, *own), []
+        images, projections = _series_taken(at, name) if name in ANATOMIES else ({}, {})
+        yield f"fetch@{name}", _values(*found) | images | projections, []
+        yield f"prepare@{name}", _values("seed", *found, *own) | images, []
     for name, entry in params.read("sets", dict).items():
         scanner = f"{at}.scanners.{entry['cohort']}"
         own_set = _values("seed", f"sets.{name}", f"{at}.resize", scanner)

@@ -19,7 +19,12 @@ PLUMBING = (
     *("errors.py", "progress.py", "arguments.py", "files.py", "data/layout.py"),
     *("ops/gpu_faults.py", "pipeline/*"),
 )
-NOT_PLUMBING = ("pipeline/data_sets.py", "pipeline/studies.py", "pipeline/headlines.py")
+NOT_PLUMBING = (
+    "pipeline/data_sets.py",
+    "pipeline/providing.py",
+    "pipeline/studies.py",
+    "pipeline/headlines.py",
+)
 HASH_DIGITS = 12
 
 

@@ -1,3 +1,3 @@
-from tests.data.sources.project import project, site
+from tests.data.sources.project import hub, project, site, waits
 
-__all__ = ["project", "site"]
+__all__ = ["hub", "project", "site", "waits"]

@@ -4,10 +4,14 @@ import functools
 import json
 import runpy
 import socket
+from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
+from quietscan.data.sources.catalogue import CATALOGUE
+from quietscan.data.sources.parts import parts, pending
+from quietscan.data.sources.settings import Source
 from tests.data.sources.server import serving
 from tests.workspace import ROOT
 
@@ -53,11 +57,12 @@ def run_stage(name, *words):
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """At paper scale, with no sources until a test adds those that it serves."""
-    resolve = socket.getaddrinfo
+    resolve, strays = socket.getaddrinfo, []
 
     def loopback_only(host, *rest, **options):
         if host != "127.0.0.1":
-            pytest.fail(f"a test asked for {host}")
+            strays.append(host)  # raised in a thread, the error alone might never be seen
+            raise AssertionError(f"a test asked for {host}")
         return resolve(host, *rest, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
@@ -65,7 +70,42 @@ def project(tmp_path, monkeypatch):
     (folder := tmp_path / "project").mkdir()
     (folder / "params.yaml").write_text(_params())
     monkeypatch.chdir(folder)
-    return folder
+    yield folder
+    assert not strays
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds that downloads would have slept for."""
+    monkeypatch.setattr("quietscan.data.sources.retrying.sleep", (slept := []).append)
+    return slept
+
+
+@pytest.fixture
+def hub(site, monkeypatch):
+    """`site` as the Hugging Face Hub, just as HF_ENDPOINT would make it."""
+    from huggingface_hub import constants
+
+    template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, site.url)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "ENDPOINT", site.url)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    monkeypatch.setenv("HF_TOKEN", "hf_test")
+    return site
+
+
+def fetch_set(name, source):
+    """Run the stage that fetches one set, with these settings for it."""
+    settings = source if isinstance(source, dict) else source.model_dump()
+    set_params(Path(), **{"scales.paper.sources": {name: settings}})
+    photos = json.loads(Path("params.yaml").read_text())["photos"]
+    domains = (domain for domain, entry in photos.items() if name in entry["sets"])
+    run_stage("fetch", CATALOGUE[name].cohort or next(domains))
+
+
+def missing(name, source):
+    return pending(parts(name, Source(**source) if isinstance(source, dict) else source))
 
 
 @pytest.fixture

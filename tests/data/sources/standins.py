@@ -3,13 +3,14 @@
 import functools
 import hashlib
 import json
+import uuid
 from contextlib import contextmanager
 
 from quietscan.data.sources.catalogue import CATALOGUE
 from quietscan.data.sources.parts import parts
 from quietscan.data.sources.settings import Source
 from tests.data.sources.made import lay_out, locked_zip, packed, photo, series
-from tests.data.sources.server import serving
+from tests.data.sources.server import BUCKET, serving
 
 AAPM_PATIENTS = ("L067", "L096", "L109", "L143")
 SHARE = "eaw4jddb53keg1bptavvvd1sf4x3pe9h"
@@ -81,14 +82,42 @@ def head_files(slices=3):
 
 
 @functools.cache
+def series_files(pin):
+    return ldct_series(pin.patient, pin.kind, pin.files, pin.uid)
+
+
 def series_zip(part):
-    made = ldct_series(*part.name.split("/"), part.files, part.remote)
+    return _series_zip(part.pin)
+
+
+@functools.cache
+def _series_zip(pin):
+    made = series_files(pin)
     files = {f"1-{number:03}.dcm": content for number, content in enumerate(made[::-1], 1)}
     return packed(".zip", files | {"LICENSE": b"CC BY 4.0"})
 
 
 def series_path(part):
-    return f"{API}/getImage?NewFileNames=Yes&SeriesInstanceUID={part.remote}"
+    return f"{API}/getImage?NewFileNames=Yes&SeriesInstanceUID={part.pin.uid}"
+
+
+def serve_idc(site, pin, contents):
+    """One series as IDC's bucket has it, under names in no order. Returns the files' paths."""
+    names = (uuid.uuid5(uuid.NAMESPACE_OID, f"{pin.uid}.{n}") for n in range(len(contents)))
+    paths = [f"{BUCKET}/{pin.folder}/{name}.dcm" for name in names]
+    site.files |= dict(zip(paths, contents, strict=True))
+    return paths
+
+
+def ldct_addresses(site):
+    return [{"url": site.url + BUCKET, "via": "idc"}, {"url": site.url + API, "via": "nbia"}]
+
+
+def serve_hub(site, path, content):
+    """A large file, which the Hub sends on to its store. `path` is as in its `resolve` address."""
+    site.files[path] = f"/store/{hashlib.sha256(content).hexdigest()}"
+    site.files[site.files[path]] = content
+    return site.files[path]
 
 
 def _checksum(content):

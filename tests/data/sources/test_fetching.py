@@ -4,20 +4,19 @@ import hashlib
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from quietscan.data.layout import Layout
 from quietscan.data.sources import transfer
 from quietscan.data.sources.catalogue import CATALOGUE, PHOTOS
-from quietscan.data.sources.fetching import fetch
-from quietscan.data.sources.parts import DOWNLOADS, PINS, parts, pending
+from quietscan.data.sources.ldct import PINS
+from quietscan.data.sources.parts import DOWNLOADS, parts
 from quietscan.data.sources.settings import Source
 from quietscan.errors import QuietscanError
 from quietscan.pipeline.data_sets import locate
 from tests.data.sources.made import lay_out, packed, photo
-from tests.data.sources.project import run_stage, set_params
-from tests.data.sources.standins import API, SHARE, series_path, series_zip, serve
+from tests.data.sources.project import fetch_set, missing, run_stage, set_params
+from tests.data.sources.standins import SHARE, series_path, series_zip, serve
 
 pytestmark = pytest.mark.usefixtures("project")
 PAPER = Layout("paper")
@@ -26,9 +25,9 @@ L004 = parts("ldct-abdomen", Source(patients=1))
 
 
 @pytest.fixture(autouse=True)
-def quick(monkeypatch):
+def quick(monkeypatch, waits, project):
+    set_params(project, **{"scales.paper.cohorts.abdomen.shares": {"train": 1}})  # of one patient
     monkeypatch.setattr(transfer, "CHUNK", 256)
-    monkeypatch.setattr(transfer.time, "sleep", lambda _: None)
 
 
 def served(site, name, fault=None, **settings):
@@ -52,17 +51,17 @@ def files_of(folder):
 def test_a_passing_fault_is_repaired(site, name, fault):
     source, path = served(site, name, fault)
     site.faults[path] = [fault]
-    fetch(name, source)
-    assert not pending(name, source) and not site.faults[path]
+    fetch_set(name, source)
+    assert not missing(name, source) and not site.faults[path]
     assert not [file for file in (DOWNLOADS / "partial").rglob("*") if file.is_file()]
 
 
 def test_a_series_that_is_pinned_anew_is_fetched_anew(site, monkeypatch, tmp_path):
     source, _ = served(site, "ldct-abdomen")
-    fetch("ldct-abdomen", source)
-    (tmp_path / "pins.csv").write_text(PINS.read_text().replace(L004[0].remote, "1.2.3"))
-    monkeypatch.setattr("quietscan.data.sources.parts.PINS", tmp_path / "pins.csv")
-    assert [part.remote for part in pending("ldct-abdomen", source)] == ["1.2.3"]
+    fetch_set("ldct-abdomen", source)
+    (tmp_path / "pins.csv").write_text(PINS.read_text().replace(L004[0].pin.uid, "1.2.3"))
+    monkeypatch.setattr("quietscan.data.sources.ldct.PINS", tmp_path / "pins.csv")
+    assert [part.pin.uid for part in missing("ldct-abdomen", source)] == ["1.2.3"]
 
 
 @pytest.mark.parametrize("fault", [*FAULTS, 404])
@@ -70,8 +69,8 @@ def test_a_lasting_fault_names_the_series_and_finishes_nothing(site, fault):
     source, path = served(site, "ldct-abdomen", fault)
     site.faults[path] = [fault] * 9
     with pytest.raises(QuietscanError, match="Mayo LDCT abdomen L004/low-images"):
-        fetch("ldct-abdomen", source)
-    assert pending("ldct-abdomen", source) == L004[1:]
+        fetch_set("ldct-abdomen", source)
+    assert [part.name for part in missing("ldct-abdomen", source)] == ["L004/low-images"]
     assert not L004[1].folder.exists() and not L004[1].receipt.exists()
 
 
@@ -91,9 +90,9 @@ def test_a_cut_transfer_resumes_in_the_next_run_and_is_never_fetched_again(site)
     source, path = served(site, "div2k", tries=1)
     site.faults[path] = ["cut"]
     with pytest.raises(QuietscanError, match="cut"):
-        fetch("div2k", source)
-    fetch("div2k", source)
-    fetch("div2k", source)
+        fetch_set("div2k", source)
+    fetch_set("div2k", source)
+    fetch_set("div2k", source)
     assert site.asked == [(path, None), (path, f"bytes={len(site.files[path]) // 512 * 256}-")]
     stored = [file for file in DOWNLOADS.rglob("*") if file.is_file() and file.suffix != ".json"]
     assert sorted(file.name for file in stored) == [f"{n:04}.png" for n in range(1, 7)]
@@ -101,9 +100,12 @@ def test_a_cut_transfer_resumes_in_the_next_run_and_is_never_fetched_again(site)
 
 def test_a_transfer_that_was_killed_at_its_last_byte_is_kept(site):
     source, path = served(site, "div2k", tries=1)
-    lay_out(parts("div2k", source)[0].scratch, {"download.partial": site.files[path]})
-    fetch("div2k", source)
-    assert site.asked == [(path, f"bytes={len(site.files[path])}-")] and not pending(
+    site.faults[path] = ["cut"]
+    with pytest.raises(QuietscanError, match="cut"):
+        fetch_set("div2k", source)
+    next(DOWNLOADS.rglob("download.partial")).write_bytes(site.files[path])
+    fetch_set("div2k", source)
+    assert site.asked[1:] == [(path, f"bytes={len(site.files[path])}-")] and not missing(
         "div2k", source
     )
 
@@ -112,10 +114,10 @@ def test_a_file_that_changed_is_not_joined_to_its_old_start(site):
     source, path = served(site, "urban100", checksums={}, tries=1)
     site.faults[path] = ["cut"]
     with pytest.raises(QuietscanError):
-        fetch("urban100", source)
+        fetch_set("urban100", source)
     new = {f"Urban100_HR/{n}.png": photo(f"{n}.png", 8) for n in range(100)}
     site.files[path] = packed(path, new)
-    fetch("urban100", source)
+    fetch_set("urban100", source)
     (part,) = parts("urban100", source)
     assert files_of(part.folder) == new
     recorded = json.loads(part.receipt.read_bytes())["download"]
@@ -123,31 +125,31 @@ def test_a_file_that_changed_is_not_joined_to_its_old_start(site):
 
 
 @pytest.mark.parametrize(
-    ("name", "words"),
+    ("name", "words", "asked"),
     [
-        ("div2k", "DIV2K_train_HR.zip: its checksum"),
-        ("dota", "md5:"),
-        ("cbsd68", "3 images, not 68"),
+        ("div2k", "DIV2K_train_HR.zip: its checksum", 2),
+        ("dota", "md5:", 4),
+        ("cbsd68", "3 images, not 68", 1),
     ],
 )
-def test_other_content_than_the_published_is_refused(site, name, words):
+def test_other_content_than_the_published_is_refused(site, name, words, asked):
     source, _ = served(site, name, checksums={}, tries=5)
     with pytest.raises(QuietscanError, match=words):
-        fetch(name, source)
+        fetch_set(name, source)
     # A wrong checksum may be a fault in transit, and a wrong count cannot.
-    assert not (DOWNLOADS / name).exists() and len(site.asked) == (1 if name == "cbsd68" else 2)
+    assert not (DOWNLOADS / name).exists() and len(site.asked) == asked
 
 
 def test_a_half_filled_or_empty_folder_is_fetched_again(site):
     source, _ = served(site, "ldct-abdomen")
     L004[0].folder.mkdir(parents=True)
-    fetch("ldct-abdomen", source)
+    fetch_set("ldct-abdomen", source)
     whole = files_of(DOWNLOADS / "ldct-abdomen")
     assert len(whole) == 2 * 99
     next(L004[1].folder.iterdir()).unlink()
-    fetch("ldct-abdomen", source)
+    fetch_set("ldct-abdomen", source)
     assert files_of(DOWNLOADS / "ldct-abdomen") == whole
-    assert [path for path, _ in site.asked] == [series_path(L004[n]) for n in (0, 1, 1)]
+    assert sorted(path for path, _ in site.asked) == sorted(series_path(L004[n]) for n in (0, 1, 1))
 
 
 def test_files_that_differ_from_their_recorded_hash_are_repaired_or_refused(site):
@@ -157,23 +159,23 @@ def test_files_that_differ_from_their_recorded_hash_are_repaired_or_refused(site
         {f"Urban100_HR/{n}.png": photo(f"{n}.png", side) for n in range(100)} for side in (8, 9)
     )
     site.files[path] = packed(path, first)
-    fetch("urban100", source)
+    fetch_set("urban100", source)
     (part.folder / ".DS_Store").write_text("left by a file manager")
-    fetch("urban100", source)
+    fetch_set("urban100", source)
     assert len(site.asked) == 1
     file = part.folder / "Urban100_HR" / "0.png"
     file.write_bytes(file.read_bytes()[::-1])
-    fetch("urban100", source)
+    fetch_set("urban100", source)
     assert files_of(part.folder) == first
 
     file.unlink()
     site.files[path] = packed(path, second)
     for _ in range(2):
         with pytest.raises(QuietscanError, match="differs from what was downloaded before"):
-            fetch("urban100", source)
-    assert pending("urban100", source) and not file.exists()
+            fetch_set("urban100", source)
+    assert missing("urban100", source) and not file.exists()
     part.receipt.unlink()
-    fetch("urban100", source)
+    fetch_set("urban100", source)
     assert files_of(part.folder) == second
 
 
@@ -185,17 +187,17 @@ def test_a_short_or_foreign_series_does_not_count(site):
     ):
         site.files[path] = content
         with pytest.raises(QuietscanError, match=words):
-            fetch("ldct-abdomen", source)
+            fetch_set("ldct-abdomen", source)
         assert not L004[1].folder.exists()
 
 
 def test_a_box_page_that_changed_is_an_error(site):
     source, _ = served(site, "aapm")
     with pytest.raises(QuietscanError, match="no folder named 1mm b30"):
-        fetch("aapm", source.model_copy(update={"reconstruction": "1mm B30"}))
+        fetch_set("aapm", source.model_copy(update={"reconstruction": "1mm B30"}))
     site.faults[f"/s/{SHARE}/folder/1?page=1"] = ["page"] * 9
-    with pytest.raises(QuietscanError, match=r"AAPM 2016 3mm B30/full: Box sent a page"):
-        fetch("aapm", source)
+    with pytest.raises(QuietscanError, match=r"AAPM 2016 3mm B30/full, .*: Box sent a page"):
+        fetch_set("aapm", source)
 
 
 def test_every_set_of_photographs_arrives_without_its_other_versions(site, project):
@@ -234,52 +236,16 @@ def test_a_link_in_a_drop_folder_is_refused_unless_it_is_to_a_file(tmp_path):
     assert files_of(locate(PAPER, "cbsd68")) == {"a.png": b"clean"}
 
 
-def test_projections_come_for_the_first_patients_who_are_asked_for(site, monkeypatch, tmp_path):
-    rows = [
-        f"L00{n},full-{kind},2.25.{n}{len(kind)},2,1"
-        for n in (1, 2)
-        for kind in ("images", "projections")
-    ]
-    (tmp_path / "pins.csv").write_text("\n".join(["patient,kind,uid,files,megabytes", *rows]))
-    monkeypatch.setattr("quietscan.data.sources.parts.PINS", tmp_path / "pins.csv")
-    source = Source(mirror=site.url + API, projections=1)
-    for part in parts("ldct-abdomen", source):
-        site.files[series_path(part)] = series_zip(part)
-        site.faults[series_path(part)] = ["cut"]
-    fetch("ldct-abdomen", source)
-    found = {name.rpartition("/")[0] for name in files_of(DOWNLOADS / "ldct-abdomen")}
-    assert found == {"L001/full-images", "L001/full-projections", "L002/full-images"}
-
-
-def test_the_pins_are_those_of_the_published_index():
-    index = pytest.importorskip("idc_index_data").IDC_INDEX_PARQUET_FILEPATH
-    import pandas as pd
-
-    columns = ["SeriesInstanceUID", "PatientID", "SeriesDescription", "instanceCount"]
-    wanted = [("collection_id", "==", "ldct_and_projection_data")]
-    rows = pd.read_parquet(index, columns=columns, filters=wanted).set_index(columns[0])
-    sets = ("ldct-abdomen", "ldct-chest")
-    for part in (p for name in sets for p in parts(name, Source(projections=100))):
-        patient, description, files = rows.loc[part.remote]
-        assert (part.name, part.files) == (
-            f"{patient}/{description.lower().replace(' dose ', '-')}",
-            files,
-        )
-    images = [part for name in sets for part in parts(name, Source())]
-    assert [sum(dose in p.name for p in images) for dose in ("full", "low")] == [199, 100]
-    assert np.round(sum(part.download for part in images) / 1e9) == 38
-
-
 def test_what_a_trial_mirror_gave_does_not_count_as_the_real_set(site):
     source, _ = served(site, "div2k")
-    fetch("div2k", source)
-    assert not pending("div2k", source)
-    assert pending("div2k", Source()) == parts("div2k", Source())
+    fetch_set("div2k", source)
+    assert not missing("div2k", source)
+    assert missing("div2k", Source()) == parts("div2k", Source())
 
 
 def test_a_sound_archive_with_another_count_is_kept_until_it_is_accepted(site):
     accepted, _ = served(site, "cbsd68")
     with pytest.raises(QuietscanError, match=r"not 68; to accept it.*checksums"):
-        fetch("cbsd68", accepted.model_copy(update={"checksums": {}}))
-    fetch("cbsd68", accepted)
-    assert len(site.asked) == 1 and not pending("cbsd68", accepted)
+        fetch_set("cbsd68", accepted.model_copy(update={"checksums": {}}))
+    fetch_set("cbsd68", accepted)
+    assert len(site.asked) == 1 and not missing("cbsd68", accepted)

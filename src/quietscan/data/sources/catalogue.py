@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from quietscan.data.sources.settings import Address
+
 OWN_SCANS = "own scans"
 # A pair's `source` ends in this when its low dose came from the data, not from our simulation.
 REAL_LOW_DOSE = " (its own low dose)"
 MB, GB = 10**6, 10**9
-HUB = "https://huggingface.co/datasets"
-TCIA = "https://nbia.cancerimagingarchive.net/nbia-api/services/v4"
+HUB = "hf://datasets"
+LDCT = (
+    Address(url="https://idc-open-data.s3.amazonaws.com", via="idc"),
+    Address(url="https://nbia.cancerimagingarchive.net/nbia-api/services/v4", via="nbia"),
+)
 
 
 @dataclass(frozen=True)
@@ -27,12 +32,13 @@ class DataSet:
     title: str
     terms: str
     route: Literal["files", "box", "tcia", "gated"]
-    address: str  # for a gated set, where to ask
+    addresses: tuple[Address, ...]  # in the order in which they are tried; if gated, where to ask
     download: int
     unpacked: int
     cohort: str | None = None  # None for photographs
     files: tuple[File, ...] = ()
     inside: str | None = None  # the folder of clean images, where there are other versions too
+    names: str | None = None  # a pattern for the clean images, where mirrors lack that folder
     password: str | None = None
 
     @property
@@ -40,7 +46,7 @@ class DataSet:
         """For a gated set: what is missing, where to ask and where to put it."""
         return (
             f"The {self.title} data are missing: they are given out only on request. Ask at "
-            f"{self.address}, put them in data/scans/{self.cohort} and run again."
+            f"{self.addresses[0].url}, put them in data/scans/{self.cohort} and run again."
         )
 
 
@@ -49,7 +55,7 @@ CATALOGUE = {
         "AAPM 2016",
         "public since 2021; credit Mayo Clinic, the AAPM and the NIBIB",
         "box",
-        "https://aapm.app.box.com/s/eaw4jddb53keg1bptavvvd1sf4x3pe9h",
+        (Address(url="https://aapm.app.box.com/s/eaw4jddb53keg1bptavvvd1sf4x3pe9h"),),
         download=1490 * MB,
         unpacked=2510 * MB,
         cohort="main",
@@ -58,22 +64,22 @@ CATALOGUE = {
         "Piglet",
         "non-commercial use, on request",
         "gated",
-        "https://github.com/xinario/SAGAN/issues/8",
+        (Address(url="https://github.com/xinario/SAGAN/issues/8"),),
         download=0,
         unpacked=0,
         cohort="piglet",
     ),
     "ldct-abdomen": DataSet(
-        "Mayo LDCT abdomen", "CC BY 4.0", "tcia", TCIA, 12200 * MB, 12200 * MB, "abdomen"
+        "Mayo LDCT abdomen", "CC BY 4.0", "tcia", LDCT, 12200 * MB, 12200 * MB, "abdomen"
     ),
     "ldct-chest": DataSet(
-        "Mayo LDCT chest", "CC BY 4.0", "tcia", TCIA, 26000 * MB, 26000 * MB, "chest"
+        "Mayo LDCT chest", "CC BY 4.0", "tcia", LDCT, 26000 * MB, 26000 * MB, "chest"
     ),
     "ldct-head": DataSet(
         "Mayo LDCT head",
         "controlled access, on request",
         "gated",
-        "https://doi.org/10.7937/9NPB-2637",
+        (Address(url="https://doi.org/10.7937/9NPB-2637"),),
         download=0,
         unpacked=0,
         cohort="head",
@@ -82,7 +88,7 @@ CATALOGUE = {
         "DIV2K",
         "academic research",
         "files",
-        "https://data.vision.ee.ethz.ch/cvl/DIV2K",
+        (Address(url="https://data.vision.ee.ethz.ch/cvl/DIV2K"),),
         download=3_530_603_713,
         unpacked=3540 * MB,
         files=(
@@ -97,17 +103,22 @@ CATALOGUE = {
         "Flickr2K",
         "none stated",
         "files",
-        "https://cv.snu.ac.kr/research/EDSR",
-        download=22 * GB,
+        (
+            Address(url=f"{HUB}/yangtao9009/Flickr2K", file="Flickr2K.zip"),
+            Address(url=f"{HUB}/goodfellowliu/Flickr2K", file="Flickr2K.zip"),
+            Address(url="https://cv.snu.ac.kr/research/EDSR"),  # reported dead since 2024
+        ),
+        download=11_645_004_887,
         unpacked=12 * GB,
         files=(File("Flickr2K.tar", images=2650),),
         inside="Flickr2K_HR",
+        names=r"\d{6}\.png",
     ),
     "cbsd68": DataSet(
         "CBSD68",
         "non-commercial research",
         "files",
-        "https://github.com/clausmichele/CBSD68-dataset/archive/refs/heads",
+        (Address(url="https://github.com/clausmichele/CBSD68-dataset/archive/refs/heads"),),
         download=250 * MB,
         unpacked=25 * MB,
         files=(File("master.zip", images=68),),
@@ -117,7 +128,7 @@ CATALOGUE = {
         "Kodak24",
         "unrestricted, says its host",
         "files",
-        "https://r0k.us/graphics/kodak/kodak",
+        (Address(url="https://r0k.us/graphics/kodak/kodak"),),
         download=16 * MB,
         unpacked=16 * MB,
         files=tuple(File(f"kodim{n:02}.png", images=1) for n in range(1, 25)),
@@ -126,7 +137,7 @@ CATALOGUE = {
         "McMaster",
         "research",
         "files",
-        "https://www4.comp.polyu.edu.hk/~cslzhang/DATA",
+        (Address(url="https://www4.comp.polyu.edu.hk/~cslzhang/DATA"),),
         download=14 * MB,
         unpacked=14 * MB,
         files=(File("McM.zip", images=18),),
@@ -136,7 +147,7 @@ CATALOGUE = {
         "Urban100",
         "CC BY 4.0",
         "files",
-        f"{HUB}/eugenesiow/Urban100/resolve/main/data",
+        (Address(url=f"{HUB}/eugenesiow/Urban100/data"),),
         download=140 * MB,
         unpacked=140 * MB,
         files=(File("Urban100_HR.tar.gz", images=100),),
@@ -146,7 +157,7 @@ CATALOGUE = {
         "DOTA",
         "academic use only",
         "files",
-        f"{HUB}/torchgeo/dota/resolve/672e63236622f7da6ee37fca44c50ac368b77cab",
+        (Address(url=f"{HUB}/torchgeo/dota@672e63236622f7da6ee37fca44c50ac368b77cab"),),
         download=14 * GB,
         unpacked=14 * GB,
         files=(
@@ -158,7 +169,7 @@ CATALOGUE = {
         "AID",
         "none stated",
         "files",
-        f"{HUB}/isaaccorley/aid/resolve/main",
+        (Address(url=f"{HUB}/isaaccorley/aid"),),
         download=2700 * MB,
         unpacked=2700 * MB,
         files=(
@@ -171,7 +182,7 @@ CATALOGUE = {
         "WHU-RS19",
         "none stated",
         "files",
-        "https://github.com/CAPTAIN-WHU/BED4RS/raw/main/datasets",
+        (Address(url="https://github.com/CAPTAIN-WHU/BED4RS/raw/main/datasets"),),
         download=102_429_601,
         unpacked=110 * MB,
         files=(

@@ -1,74 +1,37 @@
-"""Bringing a data set here. A part counts only once it is verified and moved into its place."""
+"""Bringing data sets here. A part counts only once it is verified and moved into its place."""
 
 import json
 import logging
 import shutil
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
-from quietscan.data.own import ARCHIVES
-from quietscan.data.sources import box, tcia
+from quietscan.data.sources.arrivals import Arrival, arrive
 from quietscan.data.sources.catalogue import CATALOGUE
 from quietscan.data.sources.folders import unpacked
-from quietscan.data.sources.parts import Part, contents, is_whole, parts, pending, visible_files
+from quietscan.data.sources.parts import (
+    AT_ONCE,
+    DOWNLOADS,
+    RAW_AT_ONCE,
+    Copy,
+    Part,
+    contents,
+    is_finished,
+    is_whole,
+    visible_files,
+)
+from quietscan.data.sources.retrying import Retrier
 from quietscan.data.sources.settings import Source
-from quietscan.data.sources.transfer import Fault, Refusal, checksum_of, download, retried
 from quietscan.errors import QuietscanError
 from quietscan.files import digest, write_atomically
 from quietscan.io.archives import Damaged, Unfit, unpack
 from quietscan.progress import progress
 
 log = logging.getLogger(__name__)
-KEPT = {
-    "box": (".ima", ".dcm"),
-    "tcia": (".dcm",),
-    "files": (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"),
-}
-
-
-def _transfer(part: Part, source: Source, target: Path) -> None:
-    entry = CATALOGUE[part.set]
-    address = (source.mirror or entry.address).rstrip("/")
-    if entry.route == "box":
-        url = box.archive_url(address, source, part.remote)
-    elif entry.route == "files":
-        url = f"{address}/{part.remote}"
-    elif part.name.endswith("projections"):  # up to 9 GB, which tcia-utils would hold in memory
-        url = tcia.series_url(address, part.remote)
-    else:
-        return tcia.download_series(address, part.remote, target, source)
-    download(url, target, source, part.label)
-
-
-def _open(part: Part, file: Path, folder: Path) -> None:
-    """Put the contents of the downloaded `file` in `folder`, or say what is wrong with them."""
-    entry = CATALOGUE[part.set]
-
-    def keep(path: PurePosixPath) -> bool:
-        clean = entry.inside is None or entry.inside in path.parts
-        return clean and path.suffix.lower() in KEPT[entry.route]
-
-    if part.checksum and (found := checksum_of(file, part.checksum.split(":")[0])) != part.checksum:
-        raise Damaged(f"its checksum is {found}, not {part.checksum}")
-    if entry.route == "files" and not part.remote.endswith(ARCHIVES):
-        try:
-            with Image.open(file) as image:
-                image.verify()
-        except (OSError, SyntaxError):
-            raise Damaged("it is cut short or no image") from None
-        folder.mkdir()
-        shutil.copy(file, folder / part.remote)
-    else:
-        unpack(file, folder, keep, entry.password)
-    if not (files := contents(folder)["files"]) or part.files not in (None, files):
-        count = f"it holds {files} images, not {part.files or 'one or more'}"
-        if entry.route == "tcia":  # whose archives are small, and packed anew for each request
-            raise Damaged(count)
-        raise Unfit(f"{count}; to accept it, give its checksum in sources.{part.set}.checksums")
-    if entry.route == "tcia" and not tcia.holds_series(folder, part.remote):
-        raise Damaged(f"its files are not those of series {part.remote}")
+NOT_STARTED = f"not started, since the raw files of {RAW_AT_ONCE} failed series are on the disk"
 
 
 def _finish(fresh: Path, folder: Path, receipt: Path, facts: dict[str, Any]) -> None:
@@ -82,71 +45,114 @@ def _finish(fresh: Path, folder: Path, receipt: Path, facts: dict[str, Any]) -> 
 
 def _refuse_change(part: Part, facts: dict[str, Any]) -> None:
     """Where no checksum is published, the first download's hash takes its place."""
-    if part.checksum or not part.receipt.exists():
+    if facts["checked"] or not part.receipt.exists():
         return
     before = json.loads(part.receipt.read_bytes())
-    same_request = all(before[key] == facts[key] for key in ("from", "checked"))
+    same_request = all(before.get(key) == facts.get(key) for key in ("from", "checked", "via"))
     if same_request and before["unpacked"] != facts["unpacked"]:
         shutil.rmtree(part.scratch)  # or the next run would not ask the server again
         raise QuietscanError(
-            f"{part.label} differs from what was downloaded before: its files have "
-            f"{facts['unpacked']}, not {before['unpacked']}. Set sources.{part.set}.mirror to a "
-            f"true copy, or delete {part.receipt} to accept the new files"
+            f"it differs from what was downloaded before: its files have {facts['unpacked']}, not "
+            f"{before['unpacked']}. Name a true copy in sources.{part.set}.addresses, or delete "
+            f"{part.receipt} to accept the new files"
         )
-
-
-def _altered(part: Part) -> bool:
-    return json.loads(part.receipt.read_bytes())["unpacked"] != _hash_of(part.folder)
 
 
 def _hash_of(folder: Path) -> str:
     return f"sha256:{digest(*visible_files(folder))}"
 
 
-def fetch_part(part: Part, source: Source) -> None:
-    file, fresh = part.scratch / "download", part.scratch / "unpacked"
-    part.scratch.mkdir(parents=True, exist_ok=True)
-    bad: set[str] = set()
+def _is_intact(part: Part) -> bool:
+    if not is_finished(part):
+        return False
+    return json.loads(part.receipt.read_bytes())["unpacked"] == _hash_of(part.folder)
 
-    def attempt() -> str:
-        if not file.exists():
-            _transfer(part, source, file)
-        checksum = checksum_of(file)
-        shutil.rmtree(fresh, ignore_errors=True)
-        try:
-            _open(part, file, fresh)
-        except Unfit as fault:
-            raise Refusal(f"{fault} (the download is kept as {file})") from None
-        except Damaged as fault:
-            file.unlink()
-            kind = Refusal if checksum in bad else Fault  # the same bytes twice are the server's
-            bad.add(checksum)
-            raise kind(str(fault)) from None
-        return checksum
 
-    cohort = CATALOGUE[part.set].cohort
-    advice = f"Run again to go on from here, set sources.{part.set}.mirror, or name a copy in " + (
-        f"scans.{cohort}" if cohort else f"datasets.{part.set}"
+def _arrival(part: Part, source: Source, retrier: Retrier) -> Arrival:
+    if part.rebinning and is_finished(raw := replace(part, rebinning=None)):
+        return Arrival(raw.folder, part.copies[0], None)  # which an earlier release kept
+    damaged: list[tuple[Copy, str]] = []
+    return retrier.first(
+        part.label, part.copies, lambda copy: arrive(part, copy, source, damaged), source.tries
     )
-    checksum = retried(part.label, attempt, source, advice)
-    facts = {"from": part.remote, "download": checksum, "checked": part.checksum}
+
+
+def _fetch_part(part: Part, source: Source, retrier: Retrier) -> None:
+    arrival = _arrival(part, source, retrier)
+    fresh, copy = arrival.folder, arrival.copy
+    facts: dict[str, Any] = {"from": copy.remote, "checked": copy.checksum}
+    facts |= {"download": arrival.checksum} | ({"via": copy.address.via} if part.pin else {})
+    if part.rebinning:
+        from quietscan.data.sources.rebinned import write_rebinned  # loads PyTorch and Numba
+
+        fresh = part.scratch / "rebinned"
+        write_rebinned(arrival.folder, part, fresh)
+        facts["rebinning"] = part.rebinning.facts
     facts["unpacked"] = _hash_of(fresh)
-    _refuse_change(part, facts)
+    if not part.rebinning:  # whose last digits depend on the processor
+        _refuse_change(part, facts)
     _finish(fresh, part.folder, part.receipt, facts)
     shutil.rmtree(part.scratch)
 
 
-def fetch(name: str, source: Source) -> None:
-    """Download and unpack what is missing of a set, or no longer has its recorded hash."""
-    missing = pending(name, source)
-    missing += [part for part in parts(name, source) if part not in missing and _altered(part)]
-    if missing:
-        entry = CATALOGUE[name]
+def _tell_of_other_rebinnings(missing: list[Part]) -> None:
+    """Once for each folder of slices that other settings made of the series to be fetched."""
+    others = {}
+    for part in missing:
+        for receipt in (DOWNLOADS / "receipts" / part.place.parent).glob(f"*/{part.name}.json"):
+            if part.rebinning and receipt != part.receipt:
+                old, new = json.loads(receipt.read_bytes())["rebinning"], part.rebinning.facts
+                changed = sorted(key for key in old | new if old.get(key) != new.get(key))
+                others[DOWNLOADS / part.place.parent / receipt.parents[1].name] = changed
+    for folder, changed in others.items():
+        log.warning(
+            "The slices in %s were rebinned with other %s, so their raw files are needed again. "
+            "They stay, in case you go back; delete that folder if you will not.",
+            folder,
+            ", ".join(changed),
+        )
+
+
+def _in_parallel(
+    missing: list[Part], workers: int, sources: Mapping[str, Source], retrier: Retrier
+) -> Iterator[tuple[Part, str]]:
+    """The parts that failed, each with its reason."""
+    keeping: list[Part] = []
+
+    def work(part: Part) -> tuple[Part, str]:
+        if len(keeping) >= RAW_AT_ONCE:  # or a fault in every series would fill the disk
+            return part, NOT_STARTED
+        try:
+            _fetch_part(part, sources[part.set], retrier)
+        except QuietscanError as error:
+            if part.rebinning and contents(part.scratch)["bytes"]:
+                keeping.append(part)
+            return part, str(error)
+        return part, ""
+
+    # Unlike an executor's, these threads do not hold up Ctrl-C.
+    with ThreadPool(workers) as pool:
+        ended = progress(pool.imap_unordered(work, missing), "downloading", len(missing))
+        yield from ((part, reason) for part, reason in ended if reason)
+
+
+def fetch(wanted: list[Part], sources: Mapping[str, Source]) -> dict[Part, str]:
+    """Get the parts that are missing, or no longer have their recorded hash.
+
+    One that fails stops no other. Those that failed are returned, each with its reason.
+    """
+    missing = [part for part in wanted if not _is_intact(part)]
+    for entry in dict.fromkeys(CATALOGUE[part.set] for part in missing):
         log.warning("Downloading %s (terms: %s)", entry.title, entry.terms)
-    for part in progress(missing, CATALOGUE[name].title, len(missing)):
-        fetch_part(part, source)
-    for part in parts(name, source):  # left by a run that was killed as it finished them
-        shutil.rmtree(part.scratch, ignore_errors=True)
+    raw = [part for part in missing if part.rebinning]
+    _tell_of_other_rebinnings(raw)
+    retrier = Retrier()
+    failed = dict(_in_parallel([p for p in missing if not p.rebinning], AT_ONCE, sources, retrier))
+    failed |= _in_parallel(raw, RAW_AT_ONCE, sources, retrier)
+    # Left by a run that was killed as it finished a part, or by a part that is no longer wanted.
+    for name in {part.set for part in wanted} - {part.set for part in failed}:
+        shutil.rmtree(DOWNLOADS / "partial" / name, ignore_errors=True)
+    return {part: failed[part] for part in wanted if part in failed}
 
 
 def unpack_given(key: str, archives: list[Path], password: str | None = None) -> None:

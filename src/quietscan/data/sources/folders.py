@@ -4,8 +4,7 @@ from pathlib import Path
 
 from quietscan.data.own import archives_in, leaves
 from quietscan.data.sources.catalogue import CATALOGUE
-from quietscan.data.sources.parts import DOWNLOADS, is_whole, pending
-from quietscan.data.sources.settings import Source
+from quietscan.data.sources.parts import DOWNLOADS, Part, is_whole, pending
 from quietscan.errors import QuietscanError
 
 
@@ -31,15 +30,19 @@ def opened(key: str, path: Path) -> Path:
     return folder
 
 
-def folder_of(name: str, given: Path | None, source: Source | None) -> Path | None:
-    """The unpacked set. None if the scale does not use it, or if it is gated and absent."""
+def require_fetched(wanted: list[Part]) -> None:
+    for part in pending(wanted):
+        raise _not_fetched(part.folder, CATALOGUE[part.set].cohort or part.set)
+
+
+def folder_of(name: str, given: Path | None, wanted: list[Part]) -> Path | None:
+    """The unpacked set. None if it is not given and none of its parts is wanted."""
     entry = CATALOGUE[name]
     if given:
         folder = opened(entry.cohort or name, given)
-    elif source and entry.route != "gated":
+    elif wanted:
+        require_fetched(wanted)
         folder = DOWNLOADS / name
-        if missing := pending(name, source):
-            raise _not_fetched(missing[0].folder, entry.cohort or name)
     else:
         return None
     if entry.inside:

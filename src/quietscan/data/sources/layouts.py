@@ -11,7 +11,7 @@ import pydicom
 from quietscan.data.own import leaves
 from quietscan.data.real_pairs import PairedSeries, paired
 from quietscan.data.sources.catalogue import CATALOGUE, LDCT_DOSES
-from quietscan.data.sources.parts import LDCT_LETTERS
+from quietscan.data.sources.ldct import LETTERS
 from quietscan.data.sources.settings import Source
 from quietscan.errors import QuietscanError
 from quietscan.io.ct import read_ct
@@ -81,7 +81,7 @@ def _ldct(root: Path, name: str) -> Folders:
     doses = {"full dose images": FULL, "low dose images": LDCT_DOSES[name]}
     for folder, _, patient, description in _described(root):
         dose = doses.get(description.lower())
-        if dose and re.fullmatch(rf"{LDCT_LETTERS[name]}\d{{3}}", patient):
+        if dose and re.fullmatch(rf"{LETTERS[name]}\d{{3}}", patient):
             found[patient][dose].append(folder)
     return found
 

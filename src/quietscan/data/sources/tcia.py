@@ -1,19 +1,26 @@
-"""One series from The Cancer Imaging Archive, through tcia-utils."""
+"""One series from NBIA, The Cancer Imaging Archive's own service, through tcia-utils."""
 
 import logging
+import threading
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 from unittest.mock import patch
-
-import pydicom
 
 from quietscan.data.sources.settings import Source
 from quietscan.data.sources.transfer import Fault, Refusal, get, refuse_pages
-from quietscan.errors import QuietscanError
+
+_LENDING = threading.Lock()  # one series at a time, since tcia-utils is patched for each
 
 
 def series_url(api: str, uid: str) -> str:
     return f"{api}/getImage?NewFileNames=Yes&SeriesInstanceUID={uid}"
+
+
+def lacking() -> str:
+    """What to install before images can come this way, if anything."""
+    return "" if find_spec("tcia_utils") else "it needs tcia-utils: pip install 'quietscan[tcia]'"
 
 
 def download_series(api: str, uid: str, target: Path, source: Source) -> None:
@@ -21,14 +28,14 @@ def download_series(api: str, uid: str, target: Path, source: Source) -> None:
 
     tcia-utils takes no address or timeout and swallows errors, so it is lent our request function.
     """
-    try:
-        with patch("logging.basicConfig"):  # the import would turn on everyone's INFO lines
-            from tcia_utils import nbia
-    except ImportError:
-        raise QuietscanError("TCIA needs tcia-utils: pip install 'quietscan[tcia]'") from None
+    if advice := lacking():
+        raise Refusal(advice)
+    # The import would turn on everyone's INFO lines.
+    with _LENDING, patch("logging.basicConfig"):
+        from tcia_utils import nbia
     faults: list[Exception] = []
 
-    def request(url: str, **options: object) -> object:
+    def request(url: str, **options: Any) -> object:
         try:
             response = get(url, source, **options)
             refuse_pages(response.content[:64])
@@ -41,22 +48,8 @@ def download_series(api: str, uid: str, target: Path, source: Source) -> None:
     zipped.unlink(missing_ok=True)  # or half of one would be skipped as finished
     lent = {"requests": SimpleNamespace(get=request), "setApiUrl": lambda *_: f"{api}/"}
     logging.getLogger(nbia.__name__).setLevel(logging.CRITICAL)
-    with patch.multiple(nbia, **lent):  # type: ignore[call-overload]
+    with _LENDING, patch.multiple(nbia, **lent):  # type: ignore[call-overload]
         nbia.downloadSeries([uid], path=str(target.parent), input_type="list", as_zip=True)
     if faults or not zipped.exists():
         raise faults[0] if faults else Fault("tcia-utils saved nothing")
     zipped.replace(target)
-
-
-def holds_series(folder: Path, uid: str) -> bool:
-    """Whether every file is DICOM, of this series, and an image or view of its own."""
-    tags, instances = ["SeriesInstanceUID", "SOPInstanceUID"], set()
-    for file in folder.rglob("*.dcm"):
-        try:
-            header = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=tags)  # type: ignore[arg-type]
-        except Exception:  # parsers fail on damaged bytes in any number of ways
-            return False
-        if header.get(tags[0]) != uid or header.get(tags[1]) in instances:
-            return False
-        instances.add(header.get(tags[1]))
-    return True

@@ -6,7 +6,7 @@ from pathlib import Path
 from quietscan.data.cohort_settings import Cohort
 from quietscan.data.layout import Layout
 from quietscan.data.own import archives_in, files_in
-from quietscan.data.sources.catalogue import AAPM_SLICES, MB
+from quietscan.data.sources.catalogue import AAPM_SLICES
 from quietscan.data.sources.folders import unpacked
 from quietscan.data.sources.parts import is_whole
 from quietscan.data.stack import SPLITS, Split
@@ -41,7 +41,7 @@ def size_of(path: Path) -> int:
 
 def unpacked_bytes(need: Need, missing_only: bool = False) -> float:
     if not need.given:
-        return _mirrored(need) * sum(
+        return need.mirrored * sum(
             p.unpacked for p in (need.missing if missing_only else need.parts)
         )
     if not archives_in(need.given):
@@ -54,14 +54,7 @@ def unpacked_bytes(need: Need, missing_only: bool = False) -> float:
 
 
 def download_bytes(need: Need) -> list[float]:
-    return [_mirrored(need) * part.download for part in need.missing]
-
-
-def _mirrored(need: Need) -> float:
-    """The size of a mirror's copy as a fraction of the original's."""
-    if not (need.source and need.source.megabytes and need.parts):
-        return 1
-    return need.source.megabytes * MB / sum(part.unpacked for part in need.parts)
+    return [need.mirrored * part.download for part in need.missing]
 
 
 def cohort_of(layout: Layout, name: str) -> Cohort:
@@ -82,6 +75,10 @@ def slices(layout: Layout, need: Need) -> dict[Split, int]:
     elif need.name == "aapm":
         patients = min(need.source.patients or 10, 10)
         total = AAPM_SLICES[need.source.reconstruction[:3]] * patients / 10
+    elif rebinned := [p for p in need.parts if p.name.endswith("full-projections")]:
+        if cohort.limits.keys() >= set(SPLITS):  # the patients were chosen to fill them
+            return dict(cohort.limits)
+        total = sum(part.slices for part in rebinned)
     else:
         total = sum(part.files or 0 for part in need.parts if part.name.endswith("full-images"))
     shares = {s: cohort.shares.get(s, 0) / sum(cohort.shares.values()) for s in SPLITS}

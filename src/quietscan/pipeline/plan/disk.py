@@ -4,7 +4,6 @@ import os
 import shutil
 from collections import defaultdict
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from quietscan.data.layout import Layout
@@ -12,6 +11,7 @@ from quietscan.data.sources.catalogue import GB, MB
 from quietscan.data.sources.parts import DOWNLOADS
 from quietscan.errors import QuietscanError
 from quietscan.pipeline import params
+from quietscan.pipeline.data_sets import transient_bytes
 from quietscan.pipeline.dvc_internals import cache_folder
 from quietscan.pipeline.plan import amounts
 from quietscan.pipeline.plan.runs import Training, measurements, trainings
@@ -40,9 +40,7 @@ def disks(studies: dict[Layout, list[Training]]) -> list[Disk]:
     measured, repeats = measurements(), params.read("repeats", int)
     for layout, runs in studies.items():
         needs = amounts.needs_of(layout)
-        # An archive is deleted once it is unpacked, so only the largest adds to the peak.
-        peak = DOWNLOADS, "the largest download"
-        writes[peak] = max([writes[peak], *(b for n in needs for b in amounts.download_bytes(n))])
+        writes[DOWNLOADS, "downloads in flight"] += transient_bytes(needs)
         writes[DOWNLOADS, "unpacked data"] += sum(amounts.unpacked_bytes(n, True) for n in needs)
         there = sum(map(amounts.size_of, [layout.pairs(), *(layout.cohort(n.key) for n in needs)]))
         prepared = max(sum(amounts.prepared_bytes(layout, need) for need in needs) - there, 0)
@@ -78,8 +76,8 @@ def faults(layouts: list[Layout], needed: list[Disk]) -> list[str]:
             splits = sum(map(bool, amounts.cohort_of(layout, need.key).shares.values()))
             if (need.source.patients or splits) < splits:
                 found.append(f"sources.{need.name}.patients must be {splits} or more: one a split")
-            if need.entry.route == "tcia" and not find_spec("tcia_utils"):
-                found.append(f"{need.entry.title} needs tcia-utils: pip install 'quietscan[tcia]'")
+            if need.lacking:
+                found.append(f"{need.entry.title} can come only from NBIA, and {need.lacking}")
         cohorts = [need for need in amounts.needs_of(layout) if need.section == "scans"]
         if cohorts and not any(amounts.slices(layout, need)["train"] for need in cohorts):
             found.append(f"{layout.study} has no scans to train on: give it `scans` or `sources`")
