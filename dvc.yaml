@@ -62,11 +62,8 @@ stages:
     do:
       desc: Read a cohort's scans, or make its phantoms, and split it by patient.
       cmd: python stages/prepare.py ${key}
-      deps:
-        - ${item}
-        - data/${scale}/fetched/${key}
-        - data/${scale}/packaged
-        - data/${scale}/jobs/prepare/${key}.json
+      deps: ["${item}", "data/${scale}/fetched/${key}", "data/${scale}/packaged",
+        "data/${scale}/jobs/prepare/${key}.json"]
       outs: ["data/${scale}/cohorts/${key}"]
 
   simulate:
@@ -78,48 +75,37 @@ stages:
         - data/${scale}/cohorts/${item.cohort}
         - data/${scale}/cohorts/main/slices.csv # another cohort must not test on what this one trains on
         - data/${scale}/jobs/simulate/${key}.json
-      outs:
-        - data/${scale}/pairs/${item.study}/train/${key}
-        - data/${scale}/pairs/${item.study}/val/${key}
-        - data/${scale}/pairs/${item.study}/test/${key}
+      outs: &pairs ["data/${scale}/pairs/${item.study}/train/${key}", "data/${scale}/pairs/${item.study}/val/${key}",
+        "data/${scale}/pairs/${item.study}/test/${key}"]
 
   project:
     foreach: ${sinograms}
     do:
       desc: Make pairs of sinograms, from the cohorts' images or from a scanner's projections.
       cmd: python stages/project.py ${key}
-      deps:
-        - data/${scale}/cohorts/abdomen
-        - data/${scale}/cohorts/chest
-        - data/${scale}/cohorts/head
-        - data/${scale}/fetched/abdomen
-        - data/${scale}/fetched/chest
-        - data/${scale}/fetched/head
-        - ${item.anatomies.abdomen.projections}
-        - ${item.anatomies.chest.projections}
-        - ${item.anatomies.head.projections}
-        - data/${scale}/jobs/project/${key}.json
-      outs:
-        - data/${scale}/pairs/${key}/train/all
-        - data/${scale}/pairs/${key}/val/all
-        - data/${scale}/pairs/${key}/test/abdomen
-        - data/${scale}/pairs/${key}/test/chest
-        - data/${scale}/pairs/${key}/test/head
+      deps: ["data/${scale}/jobs/project/${key}.json",
+        "data/${scale}/cohorts/abdomen", "data/${scale}/fetched/abdomen", "${item.anatomies.abdomen.projections}",
+        "data/${scale}/cohorts/chest", "data/${scale}/fetched/chest", "${item.anatomies.chest.projections}",
+        "data/${scale}/cohorts/head", "data/${scale}/fetched/head", "${item.anatomies.head.projections}"]
+      outs: ["data/${scale}/pairs/${key}/train/all", "data/${scale}/pairs/${key}/val/all",
+        "data/${scale}/pairs/${key}/test/abdomen", "data/${scale}/pairs/${key}/test/chest",
+        "data/${scale}/pairs/${key}/test/head"]
 
   photos:
     foreach: ${photos}
     do:
       desc: Read a domain's photographs, or its stand-ins, and split them by scene.
       cmd: python stages/photos.py ${key}
-      deps:
-        - data/sets/classes
-        - data/${scale}/fetched/${key}
-        - data/${scale}/packaged
-        - data/${scale}/jobs/photos/${key}.json
-      outs:
-        - data/${scale}/pairs/${item.study}/train/${key}
-        - data/${scale}/pairs/${item.study}/val/${key}
-        - data/${scale}/pairs/${item.study}/test/${key}
+      deps: [data/sets/classes, "data/${scale}/fetched/${key}", "data/${scale}/packaged",
+        "data/${scale}/jobs/photos/${key}.json"]
+      outs: *pairs
+
+  prepare-external:
+    desc: Make a test set of another cohort's real low-dose scans, without anyone who was trained on.
+    cmd: python stages/prepare_external.py
+    deps: ["data/${scale}/cohorts/${external.cohort}", "data/${scale}/cohorts/${external.apart_from}",
+      "data/${scale}/jobs/prepare_external.json"]
+    outs: ["data/${scale}/external", "data/${scale}/scored/${external.study}/external/input"]
 
   # Methods. The file under `scored` holds a method's headline numbers, and changes with its results.
 
@@ -151,6 +137,16 @@ stages:
       metrics: ["data/${scale}/scored/${item.study}/${item.score}/${item.data}/${key}.json"]
       meta: {gpu: true}
 
+  evaluate-external:
+    foreach: ${external.runs}
+    do:
+      desc: Score a trained network on that test set too.
+      cmd: python stages/evaluate_external.py ${item}
+      deps: ["data/${scale}/jobs/evaluate_external/${item}.json", "data/${scale}/external",
+        "data/${scale}/samples/${external.study}/${item}"]
+      outs: ["data/${scale}/scored/${external.study}/external/${item}"]
+      meta: {gpu: true}
+
   filter:
     foreach: ${filters}
     do:
@@ -159,22 +155,19 @@ stages:
       deps:
         - data/${scale}/jobs/filter/${key}.json
         - data/${scale}/pairs/${item.study}/val/${item.data}
-        - data/${scale}/pairs/${item.study}/test
+        - data/${scale}/pairs/${item.study}/${item.score}
       outs:
         - data/${scale}/samples/${item.study}/${item.name}
         - ${results}/${scale}/metrics/${item.study}/${item.name}.json: {cache: false}
         - ${results}/${scale}/metrics/${item.study}/${item.name}.csv: {cache: false}
-      metrics: ["data/${scale}/scored/${item.study}/test/${item.data}/${item.name}.json"]
+      metrics: ["data/${scale}/scored/${item.study}/${item.score}/${item.data}/${item.name}.json"]
 
   task:
     foreach: ${tasks}
     do:
       desc: Measure how a study's methods serve a task, such as finding lesions or classifying land.
       cmd: python stages/task.py ${key}
-      deps:
-        - data/${scale}/jobs/task/${key}.json
-        - data/${scale}/scored/${item.study}/test
-        - data/${scale}/${item.also}
+      deps: ["data/${scale}/jobs/task/${key}.json", "data/${scale}/scored/${item.study}/test", "data/${scale}/${item.also}"]
       outs:
         - data/${scale}/scored/${item.study}/tasks/${key}
         - ${results}/${scale}/metrics/${item.study}/tasks/${key}.json: {cache: false}
@@ -186,6 +179,22 @@ stages:
     deps: ["data/${scale}/scored/denomamba/test/main-25"]
     meta: {local: true}
 
+  headline:
+    desc: Gather only what each paper's main comparison needs, and print those verdicts.
+    cmd: python stages/headline.py
+    deps: ["data/${scale}/jobs/headline.json", "data/${scale}/samples/denomamba/input",
+      "data/${scale}/scored/denomamba/external/redcnn-25", "data/${scale}/scored/denomamba/external/n2n-25",
+      "data/${scale}/scored/denomamba/external/edcnn-25", "data/${scale}/scored/denomamba/external/wgan-25",
+      "data/${scale}/scored/denomamba/external/dugan-25", "data/${scale}/scored/denomamba/external/iddpm-25",
+      "data/${scale}/scored/denomamba/external/uformer-25", "data/${scale}/scored/denomamba/external/litformer-25",
+      "data/${scale}/scored/denomamba/external/vimednet-25", "data/${scale}/scored/denomamba/external/denomamba-25",
+      "data/${scale}/samples/ps3t/input", "data/${scale}/samples/ps3t/drl", "data/${scale}/samples/ps3t/sadiff",
+      "data/${scale}/samples/ps3t/gedformer", "data/${scale}/samples/ps3t/ps3t", "data/${scale}/samples/ossmdnet/input-25",
+      "data/${scale}/samples/ossmdnet/dncnn-natural-25", "data/${scale}/samples/ossmdnet/drunet-natural-25",
+      "data/${scale}/samples/ossmdnet/scunet-natural-25", "data/${scale}/samples/ossmdnet/restormer-natural-25",
+      "data/${scale}/samples/ossmdnet/mambair-natural-25", "data/${scale}/samples/ossmdnet/ossmdnet-natural-25"]
+    meta: {local: true}
+
   # Reports.
 
   provenance:
@@ -193,10 +202,7 @@ stages:
     do:
       desc: Gather each run's commit, versions, hashes, curves and headline numbers, and the split manifests.
       cmd: python stages/provenance.py ${item}
-      deps:
-        - data/${scale}/jobs/provenance/${item}.json
-        - data/${scale}/scored/${item}
-        - data/${scale}/pairs/${item}
+      deps: ["data/${scale}/jobs/provenance/${item}.json", "data/${scale}/scored/${item}", "data/${scale}/pairs/${item}"]
       outs:
         - ${results}/${scale}/provenance/${item}: {cache: false}
         - ${results}/${scale}/splits/${item}: {cache: false}
@@ -221,11 +227,7 @@ stages:
   report:
     desc: Give a verdict on each claim, check the papers against themselves, and write the page.
     cmd: python stages/report.py
-    deps:
-      - data/${scale}/jobs/report.json
-      - data/${scale}/scored
-      - data/${scale}/rendered
-      - data/published
+    deps: ["data/${scale}/jobs/report.json", "data/${scale}/scored", "data/${scale}/rendered", data/published]
     outs:
       - ${results}/${scale}/index.html: {cache: false}
       - ${results}/${scale}/claims.csv: {cache: false}

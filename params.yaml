@@ -1,9 +1,9 @@
 # docs/parameters.md explains every key. A reviewer needs only this first screen.
 scale: demo # smoke, demo, paper, or one of your own under `scales`
 seed: 0
-repeats: 1 # trainings of each run, each with a seed of its own
+repeats: 1 # trainings of each run, each with a seed of its own; a run may give its own
 results: reports # or private, a folder that git ignores
-papers_data: [] # those of your own scans and datasets that are a paper's data; others pass no verdict
+papers_data: [] # those of your own scans and datasets that are a paper's data; others give replications
 
 # Full-dose scans for each cohort. While its drop folder is empty, a cohort uses its stand-ins.
 scans:
@@ -64,12 +64,14 @@ photos:
 
 # Methods that need no training. `name` is that of their files, within their study.
 filters:
-  input: {study: denomamba, name: input, model: input, data: main-25}
-  nlmeans-25: {study: denomamba, name: nlmeans-25, model: nlmeans, data: main-25}
-  nlmeans-10: {study: denomamba, name: nlmeans-10, model: nlmeans, data: main-10}
-  input-sinograms: {study: ps3t, name: input, model: input, data: all}
-  input-25: {study: ossmdnet, name: input-25, model: input, data: natural, sigma: 25}
-  input-50: {study: ossmdnet, name: input-50, model: input, data: natural, sigma: 50}
+  input: {study: denomamba, name: input, model: input, data: main-25, score: test}
+  nlmeans-25: {study: denomamba, name: nlmeans-25, model: nlmeans, data: main-25, score: test}
+  nlmeans-10: {study: denomamba, name: nlmeans-10, model: nlmeans, data: main-10, score: test}
+  input-sinograms: {study: ps3t, name: input, model: input, data: all, score: test}
+  input-25: {study: ossmdnet, name: input-25, model: input, data: natural, sigma: 25, score: test/natural}
+  input-50: {study: ossmdnet, name: input-50, model: input, data: natural, sigma: 50, score: test/natural}
+  input-remote-25: {study: ossmdnet, name: input-remote-25, model: input, data: remote, sigma: 25, score: test/remote}
+  input-remote-50: {study: ossmdnet, name: input-remote-50, model: input, data: remote, sigma: 50, score: test/remote}
 
 runs:
   # DenoMamba, Tables 1-4
@@ -170,6 +172,17 @@ runs:
     network: {local: false}}
   ossmdnet-v4: {study: ossmdnet, model: ossmdnet, data: natural, sigma: 50, score: test/natural,
     network: {stacked: false}}
+
+# These runs are also scored on the patients of another cohort who were really scanned at the dose of `beside`.
+external:
+  study: denomamba
+  beside: main-25
+  apart_from: main # anyone whose scan is in this cohort too is left out
+  cohort: abdomen
+  slices: 3 # of each patient
+  runs: [redcnn-25, n2n-25, edcnn-25, wgan-25, dugan-25, iddpm-25, uformer-25, litformer-25, vimednet-25, denomamba-25,
+    ablation-full, vit-down, vit-patch, vit-efficient, no-spatial, no-channel, no-cfm, no-gcn, no-identity,
+    stages-3, stages-5, width-32, width-56, depth-1, depth-3]
 
 # Measurements that span a study's runs. `also` is what else they read, seen from data/<scale>.
 tasks:
@@ -473,22 +486,25 @@ scales:
       aid: {}
       whu-rs19: {}
     cohorts:
-      main: {shares: {train: 0.7, val: 0.1, test: 0.2}, limits: {train: 760, val: 35, test: 200}}
+      main:
+        shares: {train: 0.7, val: 0.1, test: 0.2}
+        limits: {train: 760, val: 35, test: 200}
+        folds: 1 # 5 tests each of AAPM's ten patients once, for five times the training
       piglet: {shares: {test: 1}, limits: {test: 350}}
       abdomen:
         anatomy: abdomen
         shares: {train: 0.7, val: 0.15, test: 0.15}
-        limits: {train: 700, val: 75, test: 300}
+        limits: {train: 700, val: 75, test: 60}
         seed_offset: 42
       chest:
         anatomy: chest
         shares: {train: 0.7, val: 0.15, test: 0.15}
-        limits: {train: 700, val: 75, test: 300}
+        limits: {train: 700, val: 75, test: 60}
         seed_offset: 42
       head:
         anatomy: head
         shares: {train: 0.7, val: 0.15, test: 0.15}
-        limits: {train: 700, val: 75, test: 300}
+        limits: {train: 700, val: 75, test: 60}
         seed_offset: 42
     scanners:
       main: {views: 1152}

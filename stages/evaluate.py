@@ -1,47 +1,37 @@
-"""Score one trained run, with each of its seeds."""
+"""Score one trained run, with each of its seeds and folds."""
 
 import json
 
+from quietscan.data.folds import folds_of
 from quietscan.data.opening import stacks_below
-from quietscan.evaluation.evaluator import evaluate
-from quietscan.evaluation.networks import denoiser, describe
-from quietscan.evaluation.pace import Pace
 from quietscan.files import digest, write_json
-from quietscan.models.weights import load_model
-from quietscan.ops.compute import computing
 from quietscan.pipeline import params, stage
 from quietscan.pipeline.finished import Finished, key_of
 from quietscan.pipeline.headlines import announce
 from quietscan.pipeline.jobs import load_job
-from quietscan.pipeline.provenance import environment
-from quietscan.pipeline.recipes import read_hardware, read_run
+from quietscan.pipeline.recipes import read_run
+from quietscan.pipeline.scoring import earlier_looks, hashes_of, score_run
 from quietscan.pipeline.trainings import RUN_FACTS
 
 
 def main(name: str) -> None:
     run = read_run(name)
     layout = params.layout(run.study)
-    job, hardware = load_job(layout, f"evaluate@{name}"), read_hardware(layout.scale)
-    files = {seed: layout.weights(name, n) for n, seed in enumerate(job.params["seeds"])}
-    inputs = {"weights": {str(seed): digest(f) for seed, f in files.items()}, "code": job.code}
-    key = key_of(inputs | job.params | {"run": name, "images": digest(layout.pairs(run.score))})
-    outputs = [layout.samples(name), layout.metrics(name), layout.records(name)]
-    finished = Finished(key, outputs)
+    job, folds = load_job(layout, f"evaluate@{name}"), folds_of(layout.run(name))
+    seeds = enumerate(job.params["seeds"])
+    weights = {seed: [layout.weights(name, n, fold) for fold in folds] for n, seed in seeds}
+    hashes, images = hashes_of(weights), layout.pairs(run.score)
+    key = key_of(vars(job) | {"run": name, "weights": hashes, "images": digest(images)})
+    finished = Finished(key, [layout.samples(name), layout.metrics(name), layout.records(name)])
     finished.discard_if_forced()
-    with finished.making() as needed, computing(hardware) as compute:
+    with finished.making() as needed:
         if needed:
-            models = {seed: load_model(file) for seed, file in files.items()}
-            method = describe(name, models[min(models)], set(run.network))
-            denoisers = {seed: denoiser(m, compute.device, seed) for seed, m in models.items()}
-            sets = stacks_below(layout.pairs(run.score), sigma=run.sigma)
-            machine = environment() | compute.facts()
-            identity = repr([key, machine["device"], machine["packages"]])
-            pace = Pace.on(compute.device.type, hardware.threads)
-            scored = evaluate(method, denoisers, sets, layout, identity, pace)
-            write_json(
-                layout.facts(name), {"evaluation": scored | machine | compute.facts() | inputs}
-            )
+            made = {"job": job.without_seeds, "code": job.code}
+            sets = stacks_below(images, sigma=run.sigma)
+            scored = score_run(layout, name, weights, sets, made)
+            write_json(layout.facts(name), {"evaluation": scored | made})
     facts = json.loads(layout.facts(name).read_bytes())
+    facts["evaluation"] |= earlier_looks(layout, name, hashes)
     facts["training"] = json.loads((layout.run(name) / RUN_FACTS).read_bytes())
     announce(layout, name, run.score, run.data, facts)
 

@@ -1,6 +1,8 @@
 """Score a method that needs no training: the noisy input itself, or tuned NL-means."""
 
-from quietscan.data.opening import open_stack, stacks_below
+import shutil
+
+from quietscan.data.opening import stacks_below
 from quietscan.evaluation.evaluator import evaluate
 from quietscan.evaluation.filters import Filter, build_filter
 from quietscan.pipeline import params, stage
@@ -13,14 +15,17 @@ def main(key: str) -> None:
     listed = params.read(f"filters.{key}", dict)
     layout, name, entry = params.layout(listed.pop("study")), listed.pop("name"), Filter(**listed)
     threads = params.read(f"scales.{layout.scale}.threads", int)
-    validation = open_stack(layout.pairs("val", entry.data), entry.sigma)
+    validation = stacks_below(layout.pairs("val", entry.data), sigma=entry.sigma)
     method, denoise = build_filter(name, entry, validation, threads)
-    sets = stacks_below(layout.pairs("test"), sigma=entry.sigma)
-    sets += [validation] if entry.model == "input" else []
+    sets = stacks_below(layout.pairs(entry.score), sigma=entry.sigma)
+    sets += validation if entry.model == "input" else []
     machine, job = environment(), load_job(layout, f"filter@{key}")
     identity = repr([job, method, machine["device"], machine["packages"]])
-    scored = evaluate(method, {params.read("seed", int): denoise}, sets, layout, identity)
-    announce(layout, name, "test", entry.data, {"evaluation": scored | machine})
+    denoisers = {params.read("seed", int): denoise}
+    scored = evaluate(method, denoisers, sets, layout, lambda *_: identity)
+    shutil.rmtree(layout.saved_scores(name))
+    facts = scored | machine | {"job": job.params, "code": job.code}
+    announce(layout, name, entry.score, entry.data, {"evaluation": facts})
 
 
 if __name__ == "__main__":

@@ -1,7 +1,10 @@
 """Make one set of low-dose and full-dose pairs from a cohort."""
 
+from itertools import product
+
 import torch
 
+from quietscan.data.folds import folds_of, in_fold
 from quietscan.data.leaks import refuse_shared_scans
 from quietscan.data.pairs import PairSet, Size, simulate_pairs
 from quietscan.data.stack import SPLITS, Stack
@@ -27,12 +30,11 @@ def main(name: str) -> None:
     in_study = {other["cohort"] for other in params.entries("sets", study).values()}
     if TRAINED_ON in in_study - {pairs.cohort}:
         refuse_shared_scans([Stack(layout.cohort(TRAINED_ON)), cohort])
-    for split in SPLITS:
-        made = simulate_pairs(cohort, split, pairs, scanner, size, seed)
-        total = sum(row.split == split for row in cohort.slices)
-        Stack.write(
-            layout.pairs(split, name), ["low", "full"], progress(made, f"{name} {split}", total)
-        )
+    for fold, split in product(folds_of(cohort.folder), SPLITS):
+        slices = Stack(in_fold(cohort.folder, fold))
+        made = simulate_pairs(slices, split, pairs, scanner, size, seed)
+        made = progress(made, f"{name} {split}", sum(row.split == split for row in slices.slices))
+        Stack.write(in_fold(layout.pairs(split, name), fold), ["low", "full"], made)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,11 @@
 """Measure how a study's methods serve one task."""
 
-import os
-from pathlib import Path
-
-from quietscan.files import digest, write_json
+from quietscan.files import write_json
 from quietscan.ops.compute import computing
 from quietscan.pipeline import params, stage
 from quietscan.pipeline.recipes import read_hardware
 from quietscan.pipeline.studies import open_task, setup_of
+from quietscan.pipeline.unfinished import task_digest
 
 
 def main(name: str) -> None:
@@ -19,8 +17,7 @@ def main(name: str) -> None:
     with computing(read_hardware(layout.scale)) as compute:
         write_json(layout.task(name), task.measure(setup, settings, compute.device).model_dump())
     # The study's tables show its inputs too, and depend on them through this file.
-    also = Path(os.path.normpath(layout.data / setup.tasks[name]["also"]))
-    write_json(folder / "digest.json", digest(layout.task(name), layout.scored("test"), also))
+    write_json(folder / "digest.json", task_digest(layout, name))
 
 
 if __name__ == "__main__":

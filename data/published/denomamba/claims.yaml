@@ -1,5 +1,6 @@
 # The paper's claims in our words. docs/claims.md explains the keys.
 unit: patient
+headline: [best-25, convolutional-25, generative-25, contextual-25]
 variants:
   vit-down: {network: {mixer: vit, downsample: 2}}
   vit-patch: {network: {mixer: vit, tile: 128}}
@@ -39,8 +40,11 @@ panels:
     data: aapm
     trained_on: [aapm]
     params: {<<: &sizes {scales.<scale>.resize: 256, scales.<scale>.cohorts.main.limits.train: 760}, sets.main-25.dose: 0.25}
-    recipe: {schedule.epochs: 100, schedule.learning_rate: 0.0001, schedule.halve_every: 30}
-  same/10: {<<: *aapm, title: Table 2, table: 2, run: $key-10, set: main-10, params: {<<: *sizes, sets.main-10.dose: 0.1}}
+    recipe: {<<: &schedule {schedule.epochs: 100, schedule.learning_rate: 0.0001, schedule.halve_every: 30}, data: main-25}
+    images: 760
+  same/10:
+    {<<: *aapm, title: Table 2, table: 2, run: $key-10, set: main-10, params: {<<: *sizes, sets.main-10.dose: 0.1},
+     recipe: {<<: *schedule, data: main-10}}
   piglet/$dose:
     <<: *aapm
     each: {dose: [25, 10]}
@@ -52,6 +56,7 @@ panels:
     data: piglet
     remark: (its own low dose)
     params: {<<: *sizes, sets.main-$dose.dose: 0.$dose, sets.piglet-10.dose: 0.1}
+    recipe: {<<: *schedule, data: main-$dose}
   shift/down: &shift
     <<: *aapm
     title: Table 4 (25% to 10%)
@@ -59,7 +64,9 @@ panels:
     where: {trained_on: main-25}
     set: main-10
     params: {<<: *sizes, sets.main-25.dose: 0.25, sets.main-10.dose: 0.1}
-  shift/up: {<<: *shift, title: Table 4 (10% to 25%), where: {trained_on: main-10}, run: $key-10, set: main-25}
+  shift/up:
+    {<<: *shift, title: Table 4 (10% to 25%), where: {trained_on: main-10}, run: $key-10, set: main-25,
+     recipe: {<<: *schedule, data: main-10}}
   table$n:
     <<: *aapm
     each: {n: [5, 6, 7]}

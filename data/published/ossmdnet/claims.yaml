@@ -1,5 +1,6 @@
 # The paper's claims in our words. docs/claims.md explains the keys.
 unit: scene
+headline: [best-natural-25, cbsd68-25-dncnn, cbsd68-25-restormer, cbsd68-25-drunet, cbsd68-25-scunet, cbsd68-25-mambair]
 # DOTA's 1,869 public scenes give about 550 in the paper's proportion.
 fewest_units: {cbsd68: 68, kodak24: 24, mcmaster: 18, urban100: 100, aid: 600, whu-rs19: 198, dota: 500}
 variants:
@@ -46,7 +47,7 @@ panels:
     table: 3
     where: {}
     run: $key-remote-50
-    runs: {input: input-50}
+    runs: {input: input-remote-50}
     trained_on: [dota]
   ablation/$set:
     <<: *photos
@@ -57,7 +58,7 @@ panels:
     runs: {ossmdnet: ossmdnet-natural-50}
 
 claims:
-  - id: headline
+  - id: aid-25-mambair
     section: Abstract
     text: OSSMDNet gains this much over MambaIR (read as AID at σ = 25, whose cells give both figures).
     <<: &gain {kind: gain, of: ossmdnet}

@@ -1,5 +1,6 @@
 # The paper's claims in our words. docs/claims.md explains the keys.
 unit: patient
+headline: [best-abdomen, best-chest]
 fewest_units: {ldct-abdomen: 15, ldct-chest: 15, ldct-head: 15}
 variants:
   vit: {network: {attention: false, state_space: false}}

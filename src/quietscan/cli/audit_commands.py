@@ -40,6 +40,10 @@ def audit(
         raise typer.Exit(1)
     what = f"{study} in {layout.reports}" if study else layout.reports
     print(f"The audit of {what} passed: its files agree with their records, hashes and splits.")
+    for note in sorted(
+        layout.reports.glob(layout.of("*").unfinished.relative_to(layout.reports).as_posix())
+    ):
+        print(f"The report is partial: {note} lists what it lacks, and no hash covers its figures.")
 
 
 def diff(

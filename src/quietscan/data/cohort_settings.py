@@ -35,6 +35,7 @@ class Cohort(Settings):
     packaged: dict[str, Sample] = Field(default={})
     shares: dict[Split, NonNegativeFloat]
     limits: dict[Split, PositiveInt] = Field(default={})
+    folds: PositiveInt = 1  # of a cross-validation by patient
     anatomy: Anatomy | None = None  # of all its scans; by default each series' pixels tell
     low_dose: Annotated[float, Field(gt=0, lt=1)] | None = None
     skip_unpaired: bool = False

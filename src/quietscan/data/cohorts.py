@@ -19,6 +19,7 @@ from quietscan.data.fingerprints import (
     fingerprints_of,
     write_fingerprints,
 )
+from quietscan.data.folds import in_fold
 from quietscan.data.leaks import without_leaks
 from quietscan.data.pairs import low_dose_folder
 from quietscan.data.real_pairs import PairedSeries
@@ -26,7 +27,7 @@ from quietscan.data.selection import own_patients
 from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, OWN_SCANS
 from quietscan.data.sources.layouts import published
 from quietscan.data.sources.settings import Source
-from quietscan.data.splits import share_out, split_patients, spread
+from quietscan.data.splits import later_folds, share_out, split_patients, spread
 from quietscan.data.stack import SPLITS, TISSUE_HU, Anatomy, Slice, Split, Stack, like_batches
 from quietscan.errors import QuietscanError
 from quietscan.io.ct import read_ct
@@ -49,10 +50,14 @@ Picks = Iterator[Pick]
 
 @dataclass(frozen=True)
 class Choice:
-    """The slices of a cohort, and the fingerprints of all the scans that they were chosen from."""
+    """The slices of a cohort, and the fingerprints of all the scans that they were chosen from.
+
+    `later_folds` has the slices of each further fold of a cross-validation.
+    """
 
     picks: Iterable[Pick]
     fingerprints: Fingerprints = field(default_factory=dict)
+    later_folds: Sequence[Iterable[Pick]] = ()
 
     def __iter__(self) -> Picks:
         return iter(self.picks)
@@ -164,6 +169,8 @@ def _stand_ins(cohort: Cohort, scanner: Scanner, seed: int, packaged: Path) -> P
 
 
 def stand_in_slices(cohort: Cohort, scanner: Scanner, seed: int, packaged: Path) -> Choice:
+    if cohort.folds > 1:
+        raise QuietscanError("`folds` needs scans, as the stand-ins' splits are fixed: remove it")
     return Choice(_stand_ins(cohort, scanner, seed, packaged))
 
 
@@ -201,26 +208,31 @@ def folder_slices(
     sides = split_patients(scans, cohort.shares, seed)
     names = {p: f"{name}-{n:03}" if title == OWN_SCANS else p for n, p in enumerate(sides, 1)}
 
-    def picks() -> Picks:
+    def picks(sides: Mapping[str, Split]) -> Picks:
         for split in (split for split in SPLITS if split in sides.values()):
             patients = {names[p]: scans[p] for p, side in sides.items() if side == split}
             yield from _picks(patients, cohort.limits.get(split), split, title, cohort.anatomy)
 
     kept = {(names[p], sides[p]): [f for one in people[p] for f in prints[one]] for p in sides}
-    return Choice(picks(), kept)
+    return Choice(picks(sides), kept, [*map(picks, later_folds(sides, cohort.folds))])
 
 
-def write_cohort(folder: Path, choice: Choice) -> None:
+def _write_fold(folder: Path, picks: Iterable[Pick]) -> None:
     """The full dose as a stack, and inside it one more for each low dose that the data have."""
     lows: dict[float, list[tuple[Slice, Callable[[], np.ndarray]]]] = defaultdict(list)
 
     def fulls() -> Slices:
-        for row, image, partners in progress(choice, f"preparing {folder.name}"):
+        for row, image, partners in progress(picks, f"preparing {folder.name}"):
             for dose, read in partners.items():
                 lows[dose].append((row.model_copy(update={"dose": dose}), read))
             yield row, image
 
     Stack.write(folder, ["full"], ((row, [image]) for row, image in without_leaks(fulls())))
-    write_fingerprints(folder, choice.fingerprints)
     for dose, partners in lows.items():
         Stack.write(low_dose_folder(folder, dose), ["low"], ((r, [read()]) for r, read in partners))
+
+
+def write_cohort(folder: Path, choice: Choice) -> None:
+    for fold, picks in enumerate([choice.picks, *choice.later_folds], 1):
+        _write_fold(in_fold(folder, fold), picks)
+    write_fingerprints(folder, choice.fingerprints)

@@ -3,6 +3,10 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from quietscan.data.folds import in_fold
+
+EXTERNAL = "external"  # the name of the external test set
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -39,21 +43,26 @@ class Layout:
         """Small files that change with the study's results, for later stages to depend on."""
         return self.data.joinpath("scored", self.study, *below)
 
-    def run(self, run: str, repeat: int = 0) -> Path:
-        """The folder of the run's weights and curve. Each further seed has one inside it."""
-        return Path("runs", self.scale, self.study, run, f"repeat-{repeat}" if repeat else "")
+    def run(self, run: str, repeat: int = 0, fold: int = 1) -> Path:
+        """The folder of the run's weights and curve. Each further fold and seed has one inside."""
+        folder = in_fold(Path("runs", self.scale, self.study, run), fold)
+        return folder / f"repeat-{repeat}" if repeat else folder
 
-    def weights(self, run: str, repeat: int = 0) -> Path:
-        return self.run(run, repeat) / "weights.safetensors"
+    def weights(self, run: str, repeat: int = 0, fold: int = 1) -> Path:
+        return self.run(run, repeat, fold) / "weights.safetensors"
 
-    def checkpoint(self, run: str, repeat: int = 0) -> Path:
+    def checkpoint(self, run: str, repeat: int = 0, fold: int = 1) -> Path:
         """Outside the stage's outputs, which DVC deletes before it runs the stage."""
-        name = f"{run}+{repeat}" if repeat else run
+        name = run + f"+{repeat}" * bool(repeat) + f"+fold-{fold}" * (fold > 1)
         return Path(".work", "checkpoints", self.scale, self.study, f"{name}.safetensors")
 
     def saved_scores(self, run: str) -> Path:
-        """What an unfinished evaluation has scored; outside the stage's outputs too."""
+        """Each batch that the run has been scored on; outside the stage's outputs too."""
         return Path(".work", "scores", self.scale, self.study, run)
+
+    def failure(self, stage: str) -> Path:
+        """Why the stage last stopped, if it has not been started since."""
+        return Path(".work", "failures", self.scale, f"{stage}.json")
 
     def samples(self, run: str) -> Path:
         return self.data / "samples" / self.study / run
@@ -64,6 +73,15 @@ class Layout:
 
     def provenance(self, run: str) -> Path:
         return self.reports / "provenance" / self.study / f"{run}.json"
+
+    @property
+    def unfinished(self) -> Path:
+        """What a report that was made before the graph's end lacks of the study, and why."""
+        return self.provenance("unfinished").with_suffix(".csv")
+
+    @property
+    def external(self) -> "ExternalLayout":
+        return ExternalLayout(self.scale, self.results, self.study, self.archived)
 
     @property
     def splits(self) -> Path:
@@ -79,3 +97,35 @@ class Layout:
     def task(self, name: str) -> Path:
         """Measurements that span several runs, such as a downstream task's."""
         return self.reports / "metrics" / self.study / "tasks" / f"{name}.json"
+
+
+class ExternalLayout(Layout):
+    """The external test set, and the results on it. Provenance holds a copy of those."""
+
+    def pairs(self, *split_and_set: str) -> Path:
+        return self.data.joinpath(EXTERNAL, *split_and_set)
+
+    def scored(self, *below: str) -> Path:
+        if self.archived:
+            return self.reports.joinpath("provenance", self.study, EXTERNAL, *below)
+        return super().scored(EXTERNAL, *below)
+
+    def saved_scores(self, run: str) -> Path:
+        return super().saved_scores(f"{run}+{EXTERNAL}")
+
+    def samples(self, run: str) -> Path:
+        """No figure shows these."""
+        return self.saved_scores(run) / "samples"
+
+    def metrics(self, run: str) -> Path:
+        return self.scored(run, "metrics.json")
+
+    def facts(self, run: str) -> Path:
+        return self.scored(run, "facts.json")
+
+    def provenance(self, run: str) -> Path:
+        return self.facts(run)
+
+    @property
+    def splits(self) -> Path:
+        return self.scored("input", "splits")

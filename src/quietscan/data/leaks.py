@@ -2,18 +2,29 @@
 
 import functools
 import hashlib
-import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import combinations, groupby
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from quietscan.data.copies import people_among
 from quietscan.data.fingerprints import MOST_SAMPLES, STEP_MM, fingerprints_of, read_fingerprints
-from quietscan.data.stack import Slice, Stack, like_batches
+from quietscan.data.folds import folds_of
+from quietscan.data.stack import Slice, Split, Stack, like_batches
 from quietscan.errors import QuietscanError
 from quietscan.io.series import Series
+
+
+class Member(NamedTuple):
+    patient: str
+    cohort: Path
+    split: Split
+
+    def __str__(self) -> str:
+        return f"{self.patient} ({self.cohort.name}, {self.split})"
 
 
 def without_leaks(slices: Iterable[tuple[Slice, np.ndarray]]) -> Iterator[tuple[Slice, np.ndarray]]:
@@ -52,12 +63,12 @@ def _stored_series(cohort: Stack) -> Iterator[tuple[Slice, Series]]:
             yield row, series
 
 
-def refuse_shared_scans(cohorts: Iterable[Stack]) -> None:
-    """Stop at a scan that is on one side of the split in one cohort, and on another in the next."""
+def _same_people(cohorts: Iterable[Stack]) -> Iterator[tuple[Member, Member]]:
+    """Patients of two cohorts who are one person, by the content of their scans."""
     real = [cohort for cohort in cohorts if any(row.origin == "real" for row in cohort.slices)]
     if len(real) < 2:
         return
-    patients, places = {}, {}
+    patients, members = {}, {}
     for cohort in real:
         chosen = defaultdict(list)
         for row, series in _stored_series(cohort):
@@ -65,12 +76,27 @@ def refuse_shared_scans(cohorts: Iterable[Stack]) -> None:
         # The chosen slices add to the fingerprints, which are of all scans before any limit.
         scans, more = read_fingerprints(cohort.folder), fingerprints_of(chosen)
         for patient, split in {*scans, *((row.patient, row.split) for row in cohort.slices)}:
-            name = f"{patient} ({cohort.folder.name}, {split})"
-            patients[name] = [*scans.get((patient, split), ()), *more.get(patient, ())]
-            places[name] = cohort.folder, split
+            member = Member(patient, cohort.folder, split)
+            patients[str(member)] = [*scans.get((patient, split), ()), *more.get(patient, ())]
+            members[str(member)] = member
     for group in people_among(patients):
-        for ours, theirs in combinations(group, 2):
-            if all(map(operator.ne, places[ours], places[theirs])):
-                raise QuietscanError(
-                    f"{ours} and {theirs} share an image or a scan; give it for one cohort only"
-                )
+        pairs = combinations((members[name] for name in group), 2)
+        yield from ((ours, theirs) for ours, theirs in pairs if ours.cohort != theirs.cohort)
+
+
+def refuse_shared_scans(cohorts: Iterable[Stack]) -> None:
+    """Stop at a scan that is on one side of the split in one cohort, and on another in the next."""
+    cohorts = list(cohorts)
+    # Each patient of a cross-validation is on every side in turn.
+    rotating = {cohort.folder for cohort in cohorts if len(folds_of(cohort.folder)) > 1}
+    for ours, theirs in _same_people(cohorts):
+        if ours.split != theirs.split or rotating & {ours.cohort, theirs.cohort}:
+            raise QuietscanError(
+                f"{ours} and {theirs} share an image or a scan; give it for one cohort only"
+            )
+
+
+def also_in(cohort: Stack, other: Stack) -> set[str]:
+    """The cohort's patients who are in `other` too, on any side and under any name."""
+    members = (member for pair in _same_people([cohort, other]) for member in pair)
+    return {member.patient for member in members if member.cohort == cohort.folder}

@@ -66,6 +66,16 @@ def _finished(
         yield row.model_copy(update=new), (low[k], full[k])
 
 
+def real_pair(
+    lows: Stack, index: int, cohort: Stack, partner: int, size: int | None
+) -> Iterator[tuple[Slice, tuple[np.ndarray, np.ndarray]]]:
+    """A slice of the cohort's own low dose, with the cohort's slice number `partner`."""
+    row, images = lows.slices[index], (lows.image("low", index), cohort.image("full", partner))
+    low, full = np.array(images, np.float32)[:, None]
+    marked = row.model_copy(update={"source": row.source + REAL_LOW_DOSE})
+    return _finished([marked], low, full, size)
+
+
 def simulate_pairs(
     cohort: Stack, split: Split, pairs: PairSet, scanner: Scanner, size: int | None, seed: int
 ) -> Iterator[tuple[Slice, tuple[np.ndarray, np.ndarray]]]:
@@ -79,10 +89,7 @@ def simulate_pairs(
         own = Stack(folder)
         for index, row in enumerate(own.slices):
             if partner := chosen.pop((row.patient, row.slice), None):
-                images = own.image("low", index), cohort.image("full", partner[1])
-                low, full = np.array(images, np.float32)[:, None]
-                marked = row.model_copy(update={"source": row.source + REAL_LOW_DOSE})
-                yield from _finished([marked], low, full, size)
+                yield from real_pair(own, index, cohort, partner[1], size)
     for batch in like_batches(chosen.values(), BATCH):
         rows, indices = zip(*batch, strict=True)
         seeds = [derive_seed(seed, row.patient, row.slice) for row in rows]

@@ -29,6 +29,19 @@ def split_patients(
     return dict(zip(order, sorted(sides, key=SPLITS.index), strict=True))
 
 
+def later_folds(sides: Mapping[str, Split], folds: int) -> list[dict[str, Split]]:
+    """The splits of folds 2, 3 and so on. No patient is tested, or validated on, in two folds."""
+    order, splits = list(sides), list(sides.values())
+    step = max(splits.count("val"), splits.count("test"), 1)
+    if folds * step > len(order):
+        raise QuietscanError(
+            f"{len(order)} patients, of whom a fold holds out {step}, allow {len(order) // step} "
+            f"folds and not {folds}: lower `folds`, or the shares of val and test"
+        )
+    turns = (order[-step * fold :] + order[: -step * fold] for fold in range(1, folds))
+    return [dict(zip(turned, splits, strict=True)) for turned in turns]
+
+
 def share_out(total: int | None, sizes: Sequence[int]) -> list[int]:
     """`total` items, drawn as equally as their `sizes` allow from several pools; None is all."""
     left = sum(sizes) if total is None else total

@@ -14,6 +14,7 @@ from typing import Any, ClassVar, Literal, TypeVar, get_args
 import numpy as np
 from pydantic import BaseModel
 
+from quietscan.data.folds import fold_of
 from quietscan.files import write_csv
 from quietscan.physics.units import LOWEST_HU, Units
 
@@ -67,7 +68,8 @@ class Stack:
     limits: ClassVar[tuple[int, int]] = (LOWEST_HU, 32767)
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.fold = folder, fold_of(folder.name)
+        self.name = (folder.parent if self.fold > 1 else folder).name  # of the set
         with (folder / MANIFEST).open(encoding="utf-8", newline="") as file:
             self.slices: list[Any] = [*map(self.row_type.model_validate, csv.DictReader(file))]
         sizes = (self.pixel.itemsize * s.height * s.width for s in self.slices)

@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from quietscan.data.folds import fold_digest
 from quietscan.data.layout import Layout
 from quietscan.data.stack import MANIFEST, Stack
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.metrics import METRICS, ct_scores, eight_bit, rgb_scores
 from quietscan.evaluation.pace import ONE_BY_ONE, Pace
-from quietscan.evaluation.saved_scores import SavedScores
+from quietscan.evaluation.saved_scores import SavedScores, batch_name
 from quietscan.evaluation.schema import ABOUT, DECIMALS, Method, MetricFile, summarise
 from quietscan.files import digest, write_csv, write_json
 from quietscan.progress import progress
@@ -37,6 +38,7 @@ class _Batch:
     seed: int
     pairs: Stack
     indices: list[int]
+    shown: bool  # whether figures take their images from this seed and fold
 
 
 def shown_slices(pairs: Stack) -> set[int]:
@@ -68,8 +70,15 @@ def _refuse_blow_up(run: str, pairs: Stack, index: int, low: np.ndarray, image: 
 def _record(pairs: Stack, index: int, image: np.ndarray) -> dict[str, Any]:
     row, full = pairs.slices[index], np.asarray(pairs.image("full", index))
     scores = ct_scores(full, image, row.anatomy) if pairs.units == "HU" else rgb_scores(full, image)
-    about = {"set": pairs.folder.name, **row.model_dump(include=set(ABOUT))}
+    about = {"set": pairs.name, **row.model_dump(include=set(ABOUT))}
     return about | {name: f"{value:.{DECIMALS}f}" for name, value in scores.items()}
+
+
+def by_fold(denoisers: Mapping[int, Denoise]) -> Denoise:
+    """Each fold's images go to that fold's denoiser, and those of another cohort to the first."""
+    return lambda lows, pairs, indices: denoisers.get(pairs.fold, denoisers[1])(
+        lows, pairs, indices
+    )
 
 
 def score(denoise: Denoise, pairs: Stack, index: int) -> dict[str, Any]:
@@ -80,7 +89,7 @@ def score(denoise: Denoise, pairs: Stack, index: int) -> dict[str, Any]:
 
 def _samples(method: Method, pairs: Stack, index: int, image: np.ndarray) -> dict[str, np.ndarray]:
     row = pairs.slices[index]
-    name = f"{row.split}.{pairs.folder.name}.{row.origin}"
+    name = f"{row.split}.{pairs.name}.{row.origin}"
     reference = {f"{name}.reference": pairs.image("full", index)} if method.model == "input" else {}
     return {name: image if pairs.units == "HU" else eight_bit(image), **reference}
 
@@ -105,7 +114,7 @@ def _score_batches(
     def finish(batch: _Batch, lows: list, images: list, seconds: float) -> None:
         pairs, scores = batch.pairs, []
         samples: dict[str, np.ndarray] = {}
-        shown = shown_slices(pairs) if batch.seed == min(denoisers) else set()
+        shown = shown_slices(pairs) if batch.shown else set()
         for index, low, image in zip(batch.indices, lows, images, strict=True):
             _refuse_blow_up(method.run, pairs, index, low, image)
             scores.append((seconds, {"seed": batch.seed, **_record(pairs, index, image)}))
@@ -122,24 +131,26 @@ def evaluate(
     denoisers: Mapping[int, Denoise],
     sets: Sequence[Stack],
     layout: Layout,
-    identity: str | None = None,
+    identity: Callable[[int, Stack], object] = lambda *_: uuid.uuid4(),
     pace: Pace = ONE_BY_ONE,
 ) -> dict[str, Any]:
     """Write the run's records, metric file and sample images. Returns facts for provenance.
 
     There is one denoiser for each seed; the samples are the first one's. `identity` stands for
-    the weights, settings, code and device. An interrupted evaluation goes on where it stopped if
-    that and the data are the same, and without one it starts again.
+    the weights, settings, code and device with which a seed meets a set. What was scored before
+    under the same identity is not scored again, and by default nothing was.
     """
     names = {pairs: pairs.folder.relative_to(layout.pairs()).as_posix() for pairs in sets}
-    data = {name: digest(pairs.folder) for pairs, name in names.items()}
-    inputs = repr([identity or uuid.uuid4(), data, pace.batch])
-    saved = SavedScores(layout.saved_scores(method.run), inputs)
-    batches = [
-        _Batch(f"{seed}.{number}.{indices[0]}", seed, pairs, indices)
-        for seed, (number, pairs) in product(denoisers, enumerate(sets))
-        for indices in pace.batches(pairs.slices)
-    ]
+    data = {name: fold_digest(pairs.folder) for pairs, name in names.items()}
+    batches = []
+    for seed, pairs in product(denoisers, sets):
+        shown = seed == min(denoisers) and pairs.fold == 1
+        inputs = identity(seed, pairs), seed, shown, names[pairs], data[names[pairs]]
+        batches += [
+            _Batch(batch_name(inputs, indices), seed, pairs, indices, shown)
+            for indices in pace.batches(pairs.slices)
+        ]
+    saved = SavedScores(layout.saved_scores(method.run), {batch.name for batch in batches})
     left = [batch for batch in batches if batch.name not in saved]
     if done := len(batches) - len(left):
         log.warning("Resuming the scoring of %s after %d batches", method.run, done)
@@ -159,7 +170,6 @@ def evaluate(
     summary = MetricFile(**method.model_dump(), seeds=summarise(records))
     write_json(layout.metrics(method.run), summary.model_dump())
     saved.copy_samples(layout.samples(method.run))
-    saved.discard()
     return {
         "seconds_per_image": round(statistics.median(seconds), 6) if seconds else None,
         "batch": pace.batch,

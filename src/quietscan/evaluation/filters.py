@@ -1,6 +1,7 @@
 """The rows that need no training: the input itself, and non-local means."""
 
 import statistics
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
@@ -11,7 +12,7 @@ from skimage.restoration import denoise_nl_means
 from quietscan.arguments import Settings
 from quietscan.data.stack import Stack
 from quietscan.errors import QuietscanError
-from quietscan.evaluation.evaluator import Denoise
+from quietscan.evaluation.evaluator import Denoise, by_fold
 from quietscan.evaluation.metrics import SOFT_TISSUE, psnr, windowed
 from quietscan.evaluation.schema import Method
 
@@ -19,10 +20,11 @@ STRENGTHS_HU = tuple(round(2 * 2 ** (i / 4), 1) for i in range(33))
 
 
 class Filter(Settings):
-    """An entry of `filters`. It is tuned on the validation pairs of `data`."""
+    """An entry of `filters`. It is tuned on `data`'s validation pairs, and scored on `score`."""
 
     model: Literal["input", "nlmeans"]
     data: str
+    score: str
     sigma: PositiveFloat | None = None
 
 
@@ -55,14 +57,20 @@ def tune(pairs: Stack, threads: int) -> float:
     return STRENGTHS_HU[low]
 
 
+def _with_strength(strength: float) -> Denoise:
+    return lambda lows, *_: [nl_means(low, strength) for low in lows]
+
+
 def build_filter(
-    run: str, entry: Filter, validation: Stack, threads: int
+    run: str, entry: Filter, validation: Sequence[Stack], threads: int
 ) -> tuple[Method, Denoise]:
-    if not len(validation):
-        raise QuietscanError(f"{validation.folder} has no images: give its cohort some")
+    """Each fold is tuned on its own `validation` pairs, since another fold tests on them."""
+    if not len(validation[0]):
+        raise QuietscanError(f"{validation[0].folder} has no images: give its cohort some")
     if entry.model == "input":
         return Method(run=run, model="input"), lambda lows, *_: lows
-    strength = tune(validation, threads)
-    note = f"strength {strength} HU, tuned on the validation pairs of {entry.data}"
+    strengths = {pairs.fold: tune(pairs, threads) for pairs in validation}
+    note = f"strength {strengths[1]} HU, tuned on the validation pairs of {entry.data}"
+    note += "".join(f"; {strengths[fold]} HU in fold {fold}" for fold in sorted(strengths)[1:])
     method = Method(run=run, model="nlmeans", trained_on=entry.data, notes=[note])
-    return method, lambda lows, *_: [nl_means(low, strength) for low in lows]
+    return method, by_fold({fold: _with_strength(own) for fold, own in strengths.items()})

@@ -1,19 +1,20 @@
 """A trained network as something that the evaluator can score."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from quietscan.data.batch import as_images, as_tensor, context_of
 from quietscan.data.stack import Stack
-from quietscan.evaluation.evaluator import Denoise
+from quietscan.evaluation.evaluator import Denoise, by_fold
 from quietscan.evaluation.schema import Method
 from quietscan.evaluation.tiling import in_tiles
 from quietscan.models.blocks.diffusion import own_noise
 from quietscan.models.context import Context
-from quietscan.models.weights import Denoiser
+from quietscan.models.weights import Denoiser, load_model
 from quietscan.seeds import derive_seed
 
 
@@ -56,6 +57,14 @@ def run_network(
         return _run_batch(model, part[None], context, device)[0]
 
     return denoise(image) if context.projections else in_tiles(denoise, image)
+
+
+def denoisers_of(weights: Mapping[int, Sequence[Path]], device: torch.device) -> dict[int, Denoise]:
+    """For each seed, from its weights of each fold."""
+    return {
+        seed: by_fold({n: denoiser(load_model(f), device, seed) for n, f in enumerate(files, 1)})
+        for seed, files in weights.items()
+    }
 
 
 def denoiser(model: Denoiser, device: torch.device, seed: int) -> Denoise:

@@ -1,9 +1,13 @@
-"""The batches that an evaluation has finished, kept so that it can go on after any interruption."""
+"""The batches that a run has been scored on, kept so that none is scored twice.
+
+An interrupted evaluation goes on from them, and so does one that gains a seed, a fold or a set.
+"""
 
 import hashlib
 import io
 import json
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +16,19 @@ import numpy as np
 from quietscan.files import write_atomically
 
 
-class SavedScores:
-    """A run's folder of them. Opening it drops what was saved under another `identity`."""
+def batch_name(*identity: object) -> str:
+    return hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
 
-    def __init__(self, root: Path, identity: str) -> None:
-        self.root = root
-        self.folder = root / hashlib.sha256(identity.encode()).hexdigest()
-        for other in set(root.glob("*/")) - {self.folder}:
-            shutil.rmtree(other)
-        self.folder.mkdir(parents=True, exist_ok=True)
+
+class SavedScores:
+    """A run's folder of them. Opening it drops all but those of the `wanted` batches."""
+
+    def __init__(self, folder: Path, wanted: Collection[str]) -> None:
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in folder.iterdir():
+            if path.name.partition(".")[0] not in wanted:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def __contains__(self, batch: str) -> bool:
         return (self.folder / f"{batch}.json").exists()
@@ -29,7 +37,7 @@ class SavedScores:
         """The scores come last, as their file is what marks the batch as finished."""
         for name, image in samples.items():
             np.save(content := io.BytesIO(), image)
-            write_atomically(self.folder / f"{name}.npy", content.getvalue())
+            write_atomically(self.folder / f"{batch}.{name}.npy", content.getvalue())
         write_atomically(self.folder / f"{batch}.json", json.dumps(scores).encode())
 
     def load(self, batch: str) -> Any:
@@ -38,7 +46,4 @@ class SavedScores:
     def copy_samples(self, target: Path) -> None:
         target.mkdir(parents=True, exist_ok=True)
         for sample in self.folder.glob("*.npy"):
-            shutil.copyfile(sample, target / sample.name)
-
-    def discard(self) -> None:
-        shutil.rmtree(self.root)
+            shutil.copyfile(sample, target / sample.name.partition(".")[2])

@@ -26,7 +26,7 @@ def key_of(identity: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _is_forced() -> bool:
+def is_forced() -> bool:
     """Whether `dvc repro --force` started this process. DVC tells a stage in no other way."""
     for parent in psutil.Process().parents()[:2]:  # a shell may stand between
         with suppress(psutil.Error):
@@ -66,7 +66,7 @@ class Finished:
     def discard_if_forced(self) -> bool:
         """Whether the user has asked for this finished work to be done again."""
         with self._alone():
-            if forced := self.folder.exists() and _is_forced():
+            if forced := self.folder.exists() and is_forced():
                 shutil.rmtree(self.folder)
             return forced
 

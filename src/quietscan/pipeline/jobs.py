@@ -33,6 +33,11 @@ class Job:
     code: dict[str, str]
 
     @property
+    def without_seeds(self) -> dict[str, Any]:
+        """The parameters that all of a run's seeds share."""
+        return {key: value for key, value in self.params.items() if key != "seeds"}
+
+    @property
     def content(self) -> bytes:
         return json.dumps(vars(self), indent=1, default=str).encode() + b"\n"
 
@@ -40,6 +45,12 @@ class Job:
 def job_file(layout: Layout, stage: str) -> Path:
     """`stage` is a script's name, with `@` and its argument if it takes one."""
     return layout.data / "jobs" / f"{stage.replace('@', '/')}.json"
+
+
+def job_name(stage: str) -> str:
+    """The script and argument of one of dvc.yaml's stages."""
+    kind, at, key = stage.partition("@")
+    return kind.removesuffix("-photos").replace("-", "_") + at + key
 
 
 def load_job(layout: Layout, stage: str) -> Job:
@@ -77,6 +88,12 @@ def _data_stages(at: str) -> Described:
         # Of the study's other sets it reads only the cohorts, to compare their scans.
         cohorts = {other["cohort"] for other in params.entries("sets", entry["study"]).values()}
         yield f"simulate@{name}", own_set | {"sets": sorted(cohorts)}, []
+    external = params.read("external", dict)
+    described = {key: value for key, value in external.items() if key != "runs"}
+    paired = _values("seed", f"sets.{external['beside']}", f"{at}.resize")
+    yield "prepare_external", paired | {"external": described}, []
+    for name in external["runs"]:
+        yield f"evaluate_external@{name}", {"listed": name in params.read("runs", dict)}, []
     for study in params.read("sinograms", dict):
         own = f"sinograms.{study}", f"{at}.{study}.sinograms"
         parts = ("scans", f"{at}.cohorts", f"{at}.scanners")
@@ -104,7 +121,7 @@ def _method_stages(scale: str, tracer: Tracer) -> Described:
     for name in params.read("runs", dict):
         run, recipe = read_run(name), read_recipe(name, scale)
         scans = SCAN in tracer.closure(model_file(run.model))
-        shared = machine | (scan if scans else {}) | {"seeds": read_seeds(recipe)}
+        shared = machine | (scan if scans else {}) | {"seeds": read_seeds(name, recipe)}
         trained = dict(sorted(recipe.identity().items())) | shared
         if folder := recipe.objective.get("perceptual"):  # by what it holds, in whatever scale
             held = Path(folder, "description.json")
@@ -145,6 +162,7 @@ def _report_stages(scale: str) -> Described:
         yield f"render@{study}", everything, own
         code += own
     yield "report", everything, code
+    yield "headline", everything, code
 
 
 def _unused(stage: str) -> list[Path]:

@@ -14,7 +14,8 @@ from quietscan.training.settings import Recipe, Schedule
 class Run(Settings):
     """An entry of `runs`. `network` and `objective` set it apart from the scale's model.
 
-    `sigma` is the deviation of the noise on photographs, in grey levels.
+    `sigma` is the deviation of the noise on photographs, in grey levels. `repeats` takes the place
+    of the one at the top of the file.
     """
 
     study: str
@@ -23,6 +24,7 @@ class Run(Settings):
     budget: str = "full"
     score: str
     sigma: PositiveFloat | None = None
+    repeats: PositiveInt | None = None
     network: dict[str, Any] = Field(default={})
     objective: dict[str, Any] = Field(default={})
 
@@ -45,9 +47,13 @@ def read_run(name: str) -> Run:
     return params.read(f"runs.{name}", Run)
 
 
-def read_seeds(recipe: Recipe) -> list[int]:
+def read_repeats(name: str) -> int:
+    return read_run(name).repeats or params.read("repeats", PositiveInt)
+
+
+def read_seeds(name: str, recipe: Recipe) -> list[int]:
     """One for each repeat."""
-    return [recipe.seed + repeat for repeat in range(params.read("repeats", PositiveInt))]
+    return [recipe.seed + repeat for repeat in range(read_repeats(name))]
 
 
 def read_recipe(name: str, scale: str) -> Recipe:

@@ -14,6 +14,7 @@ from quietscan.data.sources.settings import Source
 from quietscan.evaluation.filters import Filter
 from quietscan.ops.hardware import Hardware
 from quietscan.physics.scanner import Scanner
+from quietscan.pipeline.external import External
 from quietscan.pipeline.recipes import ModelSettings, Run
 from quietscan.training.settings import Schedule
 
@@ -86,6 +87,7 @@ class Params(Settings):
     photos: dict[str, Photos]
     filters: dict[str, ListedFilter]
     runs: dict[str, Run]
+    external: External
     tasks: dict[str, Task]
     scales: dict[str, dict[str, Any]]
 

@@ -4,9 +4,11 @@ import gc
 import logging
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from quietscan.errors import QuietscanError
+from quietscan.files import write_json
 from quietscan.pipeline import params
 from quietscan.pipeline.jobs import require_current
 
@@ -18,12 +20,18 @@ def run(main: Callable[..., None], traced: bool = True) -> None:
     """
     logging.basicConfig(format="%(message)s")
     gc.freeze()  # the imports' objects are never garbage, and sweeping them at exit is slow
+    failure = None
     try:
         if traced:
             params.pin()
-            require_current(params.layout(), "@".join([Path(sys.argv[0]).stem, *sys.argv[1:2]]))
+            name = "@".join([Path(sys.argv[0]).stem, *sys.argv[1:2]])
+            require_current(params.layout(), name)
+            (failure := params.layout().failure(name)).unlink(missing_ok=True)
         main(*sys.argv[1:])
     except QuietscanError as error:
+        if failure:
+            with suppress(OSError):
+                write_json(failure, str(error))
         sys.exit(f"error: {error}")
     except OSError as error:
         sys.exit(f"error: {error}. Put that right and run again.")

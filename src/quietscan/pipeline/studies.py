@@ -3,6 +3,7 @@
 Every task runs this code, so it imports nothing that draws.
 """
 
+import csv
 from functools import partial
 from importlib import import_module
 from types import ModuleType
@@ -11,25 +12,40 @@ from typing import Any
 from quietscan.arguments import checked, require_known
 from quietscan.data.layout import Layout
 from quietscan.pipeline import params
-from quietscan.report.setup import Setup
+from quietscan.report.setup import Entries, Setup
 
 
 def names() -> list[str]:
     return params.read("studies", list[str])
 
 
+def _unfinished(layout: Layout) -> dict[str, str]:
+    """The graph's own report stages wait for everything, and read no archive."""
+    if not (layout.archived and layout.unfinished.is_file()):
+        return {}
+    with layout.unfinished.open(encoding="utf-8", newline="") as file:
+        return {line["name"]: line["why"] for line in csv.DictReader(file)}
+
+
 def setup_of(layout: Layout, study: str) -> Setup:
     require_known([study], names(), "study")
+    own = layout.of(study)
+    unfinished = _unfinished(own)
+
+    def finished(section: str) -> Entries:
+        return {k: v for k, v in params.entries(section, study).items() if k not in unfinished}
+
     return Setup(
-        layout.of(study),
+        own,
         "paper" in params.lineage(layout.scale),
         params.entries("sets", study),
-        params.entries("filters", study),
-        params.entries("runs", study),
+        finished("filters"),
+        finished("runs"),
         params.entries("tasks", study),
         params.document(),
         partial(setup_of, layout),
         partial(open_study, layout),
+        unfinished,
     )
 
 

@@ -19,12 +19,10 @@ PLUMBING = (
     *("errors.py", "progress.py", "arguments.py", "files.py", "data/layout.py"),
     *("ops/gpu_faults.py", "pipeline/*"),
 )
-NOT_PLUMBING = (
-    "pipeline/data_sets.py",
-    "pipeline/providing.py",
-    "pipeline/studies.py",
-    "pipeline/headlines.py",
-)
+NOT_PLUMBING = [
+    f"pipeline/{name}.py"
+    for name in ("archive", "data_sets", "headlines", "providing", "scoring", "studies")
+]
 HASH_DIGITS = 12
 
 

@@ -11,8 +11,10 @@ from quietscan.pipeline.experiments import home
 from quietscan.pipeline.finished import Finished
 from quietscan.pipeline.jobs import Job
 from quietscan.pipeline.recipes import read_recipe, read_run
+from quietscan.training.settings import Recipe
 
 SEED_FACTS, RUN_FACTS = "seed.json", "training.json"
+OF_ONE_TRAINING = ("key", "weights", "seconds", "curve")
 
 
 def finished_seed(folder: Path, key: str) -> Finished:
@@ -33,24 +35,35 @@ def adopt_trainings(layout: Layout) -> None:
                 finished.adopt()
 
 
-def checkpoint_file(layout: Layout, run: str, repeat: int, key: str) -> Path:
+def checkpoint_file(layout: Layout, run: str, repeat: int, fold: int, key: str) -> Path:
     """An experiment's copy is deleted when it stops, and several may train one run at once."""
-    return home() / layout.checkpoint(run if home() == Path() else f"{run}@{key}", repeat)
+    return home() / layout.checkpoint(run if home() == Path() else f"{run}@{key}", repeat, fold)
 
 
-def write_run_facts(layout: Layout, run: str, job: Job, about: dict[str, Any]) -> None:
-    """With the first seed's machine and commit, and under `seeds` what is each seed's own."""
-    each = {
-        str(seed): json.loads((layout.run(run, repeat) / SEED_FACTS).read_bytes())
-        for repeat, seed in enumerate(job.params["seeds"])
-    }
-    first = next(iter(each.values()))
-    shared = {k: v for k, v in first.items() if k not in ("key", "weights", "seconds", "curve")}
-    seeds = {
-        seed: {k: v for k, v in facts.items() if k not in shared or shared[k] != v}
-        for seed, facts in each.items()
-    }
-    facts = shared | about | {"job": job.params, "code": job.code, "seeds": seeds}
+def write_run_facts(
+    layout: Layout, run: str, job: Job, recipe: Recipe, data: list[dict[str, Any]]
+) -> None:
+    """With the first training's machine and commit, and under `seeds` what is each seed's own.
+
+    `data` says what each fold was trained on. The later folds come under `folds`.
+    """
+
+    def stored(repeat: int, fold: int) -> dict[str, Any]:
+        return json.loads((layout.run(run, repeat, fold) / SEED_FACTS).read_bytes())
+
+    def own(repeat: int, fold: int) -> dict[str, Any]:
+        return {k: v for k, v in stored(repeat, fold).items() if k not in shared or shared[k] != v}
+
+    shared = {k: v for k, v in stored(0, 1).items() if k not in OF_ONE_TRAINING}
+    first, *later = (
+        about | {"seeds": {str(seed): own(n, fold) for n, seed in enumerate(job.params["seeds"])}}
+        for fold, about in enumerate(data, 1)
+    )
+    facts = (
+        shared | first | {"parameters": recipe.model_dump(), "job": job.params, "code": job.code}
+    )
+    if later:
+        facts["folds"] = {str(fold): about for fold, about in enumerate(later, 2)}
     write_json(layout.run(run) / RUN_FACTS, facts)
 
 

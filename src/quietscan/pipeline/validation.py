@@ -11,6 +11,8 @@ from typing import Any
 import torch
 
 from quietscan.arguments import checked, checked_arguments
+from quietscan.data import folds
+from quietscan.data.layout import EXTERNAL
 from quietscan.data.own import refuse_linked_folders
 from quietscan.data.sources.catalogue import CATALOGUE, PHOTOS
 from quietscan.errors import QuietscanError, nearest
@@ -52,12 +54,13 @@ def _check_method(p: Params, where: str, entry: Run | ListedFilter) -> None:
     photos = sets[entry.data] == "photos"
     if photos != (entry.sigma is not None):
         raise QuietscanError(f"{where}: {'needs a' if photos else 'CT has no'} sigma")
+    tests = [f"test/{name}" for name in sets] if photos else ["test"]
     if isinstance(entry, ListedFilter):
+        _require(f"{where}.score", entry.score, tests)
         if sets[entry.data] != "sets":
             _require(f"{where}.model", entry.model, ["input"])
         return
     network = _network(f"{where}.model", entry.model)
-    tests = [f"test/{name}" for name in sets] if photos else ["test"]
     _require(f"{where}.score", entry.score, [*tests, *(f"val/{name}" for name in sets)])
     checked_arguments(network, entry.network, f"{where}.network")
     checked_arguments(objective_class(entry.model), entry.objective, f"{where}.objective")
@@ -76,6 +79,8 @@ def _check_data(p: Params, scale: Scale, at: str) -> None:
                 f"{at}.cohorts.{cohort}.low_dose: no set of {cohort} has the dose "
                 f"{settings.low_dose:g}, so its real pairs would go unused; give one that dose"
             )
+        if settings.folds > 1 and any(cohort in own.anatomies for own in p.sinograms.values()):
+            raise QuietscanError(f"{at}.cohorts.{cohort}.folds: sinograms have no folds; remove it")
         for sample in settings.packaged:
             _require(f"{at}.cohorts.{cohort}.packaged", sample, scale.packaged)
     for source in scale.sources:
@@ -139,6 +144,7 @@ def _check_names(p: Params) -> None:
         raise QuietscanError(f"{study} has two filters or runs called {name!r}: rename one")
     for section, names, taken in (
         ("scans", p.scans, {*p.photos}),
+        ("sets", p.sets, {EXTERNAL, *filter(folds.NAME.fullmatch, p.sets)}),
         ("scales", p.scales, {"published", "scans", "sets", "downloads"}),  # folders of data/
         ("studies", p.studies, {*Scale.model_fields, *REPORT_FOLDERS}),
     ):
@@ -173,10 +179,30 @@ def _check_lists(p: Params) -> None:
         _check_method(p, f"filters.{name}", entry)
 
 
+def _check_external(p: Params) -> None:
+    """A run that `runs` lacks is passed over, so that deleting its one line is enough."""
+    external = p.external
+    _check_spelling([external.study, *external.runs])
+    for key in ("cohort", "apart_from"):
+        _require(f"external.{key}", getattr(external, key), p.scans)
+    if external.cohort == external.apart_from:
+        raise QuietscanError("external.cohort: must be another cohort than apart_from")
+    for name in (name for name in external.runs if name in p.runs):
+        run = p.runs[name]
+        pairs = p.sets.get(run.data)
+        if run.study != external.study or not pairs or pairs.cohort != external.apart_from:
+            raise QuietscanError(
+                f"external.runs: {name} is not a run of {external.study} that is trained on the "
+                f"cohort {external.apart_from}, so its patients were not checked; remove it there"
+            )
+        _require("external.beside", external.beside, p.sets)
+
+
 def _check(p: Params) -> None:
     _require("scale", p.scale, p.scales)
     _check_names(p)
     _check_lists(p)
+    _check_external(p)
     for section, folders in (("scans", p.scans), ("datasets", p.datasets)):
         for name, folder in folders.items():
             refuse_linked_folders(f"{section}.{name}", Path(folder))

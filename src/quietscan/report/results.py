@@ -41,15 +41,14 @@ class Result:
     records: pd.DataFrame
 
     @classmethod
-    def read(cls, layout: Layout, run: str) -> "Result":
+    def read(cls, layout: Layout, run: str, external: bool = False) -> "Result":
+        """With `external`, the records on the external test set are among them."""
         method = read_stored(MetricFile, layout.metrics(run))
         # A patient called "NA" or "007" stays text.
-        records = pd.read_csv(
-            existing(layout.records(run)),
-            dtype={"set": str, "source": str, "patient": str},
-            keep_default_na=False,
-            na_values=[""],
-        )
+        text = dict.fromkeys(("set", "source", "patient"), str)
+        files = [existing(layout.records(run)), *[layout.external.records(run)] * external]
+        parts = [pd.read_csv(f, dtype=text, keep_default_na=False, na_values=[""]) for f in files]
+        records = pd.concat(parts, ignore_index=True)
         metrics = [name for name in records if name not in ABOUT]
         images = records.groupby([*_SET, *_IMAGE])[metrics].mean(skipna=False)
         scores = {key: part.droplevel(_SET) for key, part in images.groupby(level=_SET)}

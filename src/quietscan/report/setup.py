@@ -20,7 +20,9 @@ def at(tree: Any, key: str) -> Any:
 class Setup:
     """The study's own entries, by the name of their files, and the `document` that holds them.
 
-    `setup_of` and `open_study` give another study's setup, and that study, by its name.
+    `setup_of` and `open_study` give another study's setup, and that study, by its name. In a report
+    that is made before the graph's end, `filters` and `runs` hold only the finished ones, and
+    `unfinished` says why each other method, task, table or figure is missing.
     """
 
     layout: Layout
@@ -32,6 +34,17 @@ class Setup:
     document: Mapping[str, Any]
     setup_of: Callable[[str], "Setup"]
     open_study: Callable[[str], Any]
+    unfinished: Mapping[str, str]
+
+    @property
+    def partial(self) -> bool:
+        return bool(self.unfinished)
+
+    @property
+    def external(self) -> Mapping[str, Any]:
+        """The settings of the external test set, if it is this study's."""
+        settings = self.value("external") or {}
+        return settings if settings.get("study") == self.layout.study else {}
 
     def value(self, key: str) -> Any:
         """The value at a dotted key, in which `<scale>` stands for the scale's name, or None."""

@@ -4,11 +4,15 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from quietscan.data.folds import folds_of, in_fold
+from quietscan.data.layout import Layout
+from quietscan.data.stack import MANIFEST
 from quietscan.errors import QuietscanError
 from quietscan.report.canvas import Canvas
 from quietscan.report.claims.cross_checks import CrossCheck
@@ -23,6 +27,10 @@ from quietscan.report.table import Mark, Row, Section, Table
 # A paper's number, or a word for something that the paper does not have.
 Name = int | str
 Where = tuple[str, str, str]  # split, set, origin
+POOLED = (
+    "A cross-validated cohort's patients are pooled over {} folds. Tests in this table take them "
+    "as independent; the verdicts also allow for the folds' shared training patients."
+)
 
 
 def stem(kind: str, name: Name) -> str:
@@ -53,6 +61,8 @@ class BaseStudy:
     def __init__(self, setup: Setup) -> None:
         self.setup, self.layout = setup, setup.layout
         self.filters, self.runs = setup.filters, setup.runs
+        self.unfinished = setup.unfinished
+        self.asked: set[str] = set()  # the methods whose results have been used
         self._results: dict[str, Result] = {}
 
     # Every study has these.
@@ -95,9 +105,39 @@ class BaseStudy:
         return read_paper(self.layout.study)
 
     def result(self, run: str) -> Result:
+        if run in self.unfinished:
+            raise QuietscanError(f"{run} {self.unfinished[run]}")
+        self.asked.add(run)
         if run not in self._results:
-            self._results[run] = Result.read(self.layout, run)
+            self._results[run] = Result.read(self.layout, run, bool(self.external_facts(run)))
         return self._results[run]
+
+    def external_facts(self, run: str) -> dict[str, Any]:
+        """Of the run's scoring on today's external test set, with its own weights. Else empty."""
+
+        def scored(layout: Layout, name: str) -> dict[str, Any]:
+            file = layout.facts(name)
+            return json.loads(file.read_bytes()).get("evaluation", {}) if file.is_file() else {}
+
+        listed = run == INPUT or run in self.setup.external.get("runs", ())
+        if not (self.setup.external and listed and (facts := scored(self.layout.external, run))):
+            return {}
+        weights = facts.get("weights", {}).items()
+        same_weights = weights <= scored(self.layout, run).get("weights", {}).items()
+        same_images = facts["data"] == scored(self.layout.external, INPUT).get("data")
+        return facts if same_weights and same_images else {}
+
+    def task_file(self, name: str) -> Path:
+        if why := self.unfinished.get(f"task@{name}"):
+            raise QuietscanError(f"the task {name} {why}")
+        return self.layout.task(name)
+
+    def manifests(self, split: str, name: str) -> list[Path]:
+        """Of each fold of a set. `make quick` makes no copies of them, so it reads the set's own."""
+        own, copy = self.layout.pairs(split, name), self.layout.splits / split / name
+        if not self.layout.archived and (own / MANIFEST).is_file():
+            return [in_fold(own, fold) / MANIFEST for fold in folds_of(own)]
+        return [copy.with_suffix(".csv"), *sorted(copy.glob("fold-*.csv"))]
 
     def scores_at(self, run: str, where: Where, noisy: str = INPUT) -> pd.DataFrame:
         """The run's scores, which must be of the very images that the `noisy` input's are."""
@@ -147,4 +187,9 @@ class BaseStudy:
     ) -> Table:
         """The table `name`, under its title and scale."""
         scale, paper = self.layout.scale, f"{self.NAME}, Table {name}: " * isinstance(name, int)
+        text += " The run is not over, so rows may be missing." * self.setup.partial
+        if (
+            folds := max((len(self.manifests("train", s)) for s in self.setup.sets), default=1)
+        ) > 1:
+            notes = [*notes, POOLED.format(folds)]
         return Table(paper + self.TABLES[name], scale, f"Scale: {scale}. {text}", sections, notes)

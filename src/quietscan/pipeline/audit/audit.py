@@ -54,26 +54,31 @@ def _lock_faults(layout: Layout, opened: list[BaseStudy], chosen: list[BaseStudy
     hashes, page = locked(), page_outputs(layout)
     # The page needs every study, so one that was run alone has none yet.
     others = [study.layout.report for study in opened if study not in chosen]
-    if not (all(map(Path.exists, others)) or any(f.exists() or f in hashes for f in page)):
+    begun = all(map(Path.exists, others)) or any(f.exists() or f in hashes for f in page)
+    if not begun or any(study.unfinished for study in opened):
         page = []
     return lock_faults(layout, [*chain(*map(study_outputs, chosen)), *page], hashes)
 
 
 def _study_faults(study: BaseStudy, rescore: int) -> Iterator[str]:
     layout, methods = study.layout, (*study.filters, *study.runs)
+    if study.unfinished and not methods:
+        return
     if not layout.splits.is_dir():
         raise QuietscanError(
             f"{layout.splits}: is missing; `make repro SCALE={layout.scale}` makes it"
         )
     manifests = read_manifests(layout)
-    yield from leak_faults(layout, manifests)
+    external = read_manifests(layout.external)
+    yield from leak_faults(layout, manifests | external)
     for run in methods:
-        yield from _guarded(layout.metrics(run), run_faults, layout, run)
-        yield from _guarded(layout.records(run), coverage_faults, layout, run, manifests)
+        for own in (layout, *[layout.external] * bool(study.external_facts(run))):
+            yield from _guarded(own.metrics(run), run_faults, own, run)
+            yield from _guarded(own.records(run), coverage_faults, own, run, manifests | external)
     for file in sorted(layout.metrics("any").parent.glob("*.json")):
-        if file.stem not in methods:
+        if file.stem not in (*methods, *study.unfinished):
             yield f"{file}: is of no run in params.yaml; delete it and its records"
-    for name in study.TABLES:
+    for name in (name for name in study.TABLES if stem("table", name) not in study.unfinished):
         yield from _guarded(layout.report / stem("table", name), _table_faults, study, name)
     yield from figure_faults(study)
     if rescore:

@@ -19,10 +19,13 @@ def deliberate(changes: Sequence[Change]) -> list[Change]:
 def _bears_on(key: str, run: str, params: dict[str, Any]) -> bool:
     """Whether the dotted `key` of `params` can move the numbers of `<study>/<name>`."""
     study, _, name = run.partition("/")
+    name, external, _ = name.partition("+")
     entry = params.get("runs", {}).get(name, {})
     match key.split("."):
         case [section, *_] if section in OF_NO_RUN:
             return False
+        case ["external", *_]:
+            return bool(external)
         case ["runs", listed, *_]:
             return listed == name
         case ["filters", listed, *_]:

@@ -39,13 +39,13 @@ def dvc_hash(path: Path) -> str:
 def study_outputs(study: BaseStudy) -> list[Path]:
     """All that the graph writes for a study beside the page, as dvc.yaml declares it."""
     layout, name = study.layout, study.layout.study
+    scores = [f(r) for r in (*study.filters, *study.runs) for f in (layout.metrics, layout.records)]
+    tasks = [layout.task(t) for t in study.setup.tasks if f"task@{t}" not in study.unfinished]
+    if study.unfinished:  # the rest was written by `quietscan report`, outside the graph
+        return [*scores, *tasks]
     return [
-        *(
-            f(run)
-            for run in (*study.filters, *study.runs)
-            for f in (layout.metrics, layout.records)
-        ),
-        *map(layout.task, study.setup.tasks),
+        *scores,
+        *tasks,
         *(layout.reports / folder / name for folder in ("provenance", "splits", "headline")),
         layout.reports / "curves" / f"{name}.csv",
         layout.report,
@@ -58,7 +58,7 @@ def page_outputs(layout: Layout) -> list[Path]:
 
 def figure_faults(study: BaseStudy) -> Iterator[str]:
     """A folder's hash does not say which of its files is gone."""
-    for name in study.FIGURES:
+    for name in (name for name in study.FIGURES if stem("figure", name) not in study.unfinished):
         for suffix in (".png", ".pdf"):
             if not (path := study.layout.report / f"{stem('figure', name)}{suffix}").is_file():
                 yield f"{path}: is missing"

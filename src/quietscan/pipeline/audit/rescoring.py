@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from quietscan.data.folds import folds_of
 from quietscan.data.layout import Layout
 from quietscan.data.opening import stacks_below
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.evaluator import score
-from quietscan.evaluation.networks import denoiser
+from quietscan.evaluation.networks import denoisers_of
 from quietscan.evaluation.schema import ABOUT
-from quietscan.models.weights import load_model
 from quietscan.ops.compute import computing
 from quietscan.pipeline.audit.runs import read_records
 from quietscan.pipeline.recipes import read_hardware, read_run
@@ -29,7 +29,7 @@ def rescoring_faults(layout: Layout, name: str, images: int) -> Iterator[str]:
             )
     sets = stacks_below(layout.pairs(run.score), sigma=run.sigma)
     places = {
-        (row.split, pairs.folder.name, row.source, row.patient, str(row.slice)): (pairs, index)
+        (row.split, pairs.name, row.source, row.patient, str(row.slice)): (pairs, index)
         for pairs in sets
         for index, row in enumerate(pairs.slices)
     }
@@ -43,8 +43,10 @@ def rescoring_faults(layout: Layout, name: str, images: int) -> Iterator[str]:
                 yield f"{place}: that image is not in {layout.pairs(run.score)}"
                 continue
             seed = int(record["seed"])
-            model = load_model(layout.weights(name, seeds.index(seed)))
-            again = score(denoiser(model, compute.device, seed), *places[key])
+            weights = [
+                layout.weights(name, seeds.index(seed), f) for f in folds_of(layout.run(name))
+            ]
+            again = score(denoisers_of({seed: weights}, compute.device)[seed], *places[key])
             for metric in sorted(record.keys() - ABOUT):
                 old, new = float(record[metric]), float(again[metric])
                 if not math.isclose(old, new, rel_tol=TOLERANCE, abs_tol=2e-6):

@@ -40,12 +40,15 @@ def run_faults(layout: Layout, run: str) -> Iterator[str]:
     scored = facts["evaluation"]
     yield from hash_faults(metrics, scored["metrics"], witness)
     yield from hash_faults(records, scored["records"], witness)
-    for part in facts.values():
+    training = facts.get("training")
+    folds = {"1": training, **training.get("folds", {})} if training else {}
+    for part in (scored, *folds.values()):
         for name, expected in part["manifests"].items():
             yield from hash_faults(layout.splits / f"{name}.csv", expected, witness)
-    trained = sorted(facts.get("training", {}).get("seeds", {}).items(), key=lambda s: int(s[0]))
-    for repeat, (seed, training) in enumerate(trained):
-        if scored["weights"].get(seed) != training["weights"]:
-            yield f"{witness}: the weights scored for seed {seed} are not those that were trained"
-        if layout.weights(run, repeat).exists():
-            yield from hash_faults(layout.weights(run, repeat), training["weights"], witness)
+    for fold, about in folds.items():
+        for repeat, seed in enumerate(sorted(about["seeds"], key=int)):
+            trained = about["seeds"][seed]["weights"]
+            if scored["weights"].get(seed + f"/fold-{fold}" * (fold != "1")) != trained:
+                yield f"{witness}: the weights scored for seed {seed} are not those that were trained"
+            if (file := layout.weights(run, repeat, int(fold))).exists():
+                yield from hash_faults(file, trained, witness)

@@ -11,7 +11,7 @@ from typing import Any
 
 from ruamel.yaml import YAMLError
 
-from quietscan.data.layout import Layout
+from quietscan.data.layout import EXTERNAL, Layout
 from quietscan.errors import QuietscanError
 from quietscan.pipeline.audit.runs import read_records
 from quietscan.pipeline.audit.stored import Line, read_json, read_lines, read_text
@@ -41,11 +41,13 @@ def _read(root: Path, layout: Layout, study: str) -> Snapshot:
         params = parse(read_text(root / "params.yaml").encode())
     except YAMLError as error:
         raise QuietscanError(f"{root / 'params.yaml'} is not valid YAML: {error}") from None
-    claims = reports / "claims.csv"
+    claims, records = reports / "claims.csv", each("metrics", "*.csv")
+    for file in sorted(reports.glob(f"provenance/{study or '*'}/{EXTERNAL}/*/metrics.csv")):
+        records[f"{file.parents[2].name}/{file.parent.name}+{EXTERNAL}"] = file
     return Snapshot(
         params | {"scales": {layout.scale: params["scales"].get(layout.scale)}},
-        {run: read_json(f.with_suffix(".json")) for run, f in each("metrics", "*.csv").items()},
-        {run: read_records(file) for run, file in each("metrics", "*.csv").items()},
+        {run: read_json(f.with_suffix(".json")) for run, f in records.items()},
+        {run: read_records(file) for run, file in records.items()},
         {run: read_json(file) for run, file in each("provenance", "*.json").items()},
         {task: read_json(file) for task, file in each("metrics", "tasks/*.json").items()},
         read_lines(claims) if claims.exists() and not study else [],

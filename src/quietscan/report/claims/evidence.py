@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from quietscan.data.stack import MANIFEST
 from quietscan.report.claims.paper import Panel
-from quietscan.report.claims.rules import Gap
+from quietscan.report.claims.rules import Folds, Gap
 from quietscan.report.claims.samples import Sample, by_unit
 from quietscan.report.claims.statements import Contrast, Statement
 from quietscan.report.study import BaseStudy
@@ -64,6 +62,8 @@ class Evidence:
         self._column = functools.cache(_column)
 
     def _require(self, run: str) -> None:
+        if why := self.study.unfinished.get(run):
+            raise Unavailable(f"the run {run} {why}")
         if run not in self.study.runs and run not in self.study.filters:
             raise Unavailable(f"params.yaml does not list the run {run}")
         if not (self.layout.metrics(run).is_file() and self.layout.records(run).is_file()):
@@ -75,9 +75,17 @@ class Evidence:
     def manifest(self, run: str, split: str, column: str) -> set[str]:
         """The distinct values in the manifest of what the run was trained or validated on."""
         name = self.study.result(run).method.trained_on
-        own = self.layout.pairs(split, str(name), MANIFEST)  # `make quick` makes no copy of it
-        copy = self.layout.splits / split / f"{name}.csv"
-        return self._column(copy if self.layout.archived or not own.is_file() else own, column)
+        return self._column(self.study.manifests(split, str(name))[0], column)
+
+    def _folds(self, run: str, panel: Panel, sample: Sample) -> Folds | None:
+        if len(files := self.study.manifests(panel.split, panel.set)) < 2:
+            return None
+        held_out = {p: n for n, file in enumerate(files) for p in self._column(file, "patient")}
+        if not held_out.keys() >= {patient for _, patient in sample.units}:
+            raise Unavailable(f"the run {run} was scored on other folds than today's")
+        folds = [held_out[patient] for _, patient in sample.units]
+        trained_on = self._column(self.study.manifests("train", panel.set)[0], "patient")
+        return Folds(folds, len(trained_on) or len(folds)) if len(set(folds)) > 1 else None
 
     def scores(self, run: str, panel: Panel, origin: str) -> Sample | None:
         """Of the panel's set, or of the sets that stand in for it."""
@@ -110,6 +118,8 @@ class Evidence:
             sample = self.study.task_scores(run, origin)
         else:
             sample = self.scores(run, panel, origin)
+        if sample is None and statement.external:
+            raise Unavailable(f"the run {run} has not been scored on the external test set")
         if sample is None:
             raise NoImages(f"there are no images for {panel.title}")
         return sample
@@ -128,7 +138,7 @@ class Evidence:
         if not seeds:
             raise Unavailable("the runs have no seed in common")
         tables: dict[tuple, np.ndarray] = {}
-        weights: dict[str, float] = defaultdict(float)
+        folds: dict[tuple, Folds | None] = {}
         images: dict[str, tuple] = {}
         for term, sample in terms:
             if images.setdefault(term.panel.title, sample.images) != sample.images:
@@ -138,12 +148,16 @@ class Evidence:
             tables[sample.units] = (
                 tables.get(sample.units, 0) + term.weight * metric.factor * values
             )
-            weights[term.panel.run_of(term.method)] += abs(term.weight)
+            if origin and sample.units not in folds:
+                folds[sample.units] = self._folds(
+                    term.panel.run_of(term.method), term.panel, sample
+                )
         sources = {source for _, sample in terms for source in sample.sources}
         if not origin:
             return Gap([table.T for table in tables.values()], 0), sources
-        assumed = math.hypot(*weights.values()) * (metric.training_sd or math.nan)
-        return Gap([*tables.values()], 0 if statement.claim.kind == "value" else assumed), sources
+        assumed = 0 if statement.claim.kind == "value" else statement.assumed_sd(contrast)
+        pooled = {n: own for n, own in enumerate(folds.values()) if own}
+        return Gap([*tables.values()], assumed, pooled), sources
 
     def _measure(self, statement: Statement, origin: str) -> Measured:
         found = [self._gap(statement, contrast, origin) for contrast in statement.contrasts()]

@@ -1,4 +1,4 @@
-"""The text of claims.csv and checks.csv."""
+"""The text of claims.csv and checks.csv, and the headline verdicts for a terminal."""
 
 import csv
 import io
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
+from quietscan.report.claims.findings import Finding
 from quietscan.report.formats.tidy import escape
 
 # Only our own code writes these, and a minus sign must stay one.
@@ -20,3 +21,17 @@ def as_csv(kind: Any, lines: Sequence[Any]) -> str:
     for line in lines:
         writer.writerow({k: v if k in _NUMBERS else escape(v) for k, v in asdict(line).items()})
     return out.getvalue()
+
+
+def headline_text(found: Sequence[Finding]) -> str:
+    """A line for each headline claim and metric."""
+    shown = {f"{each.study}/{each.id}": each for each in found if each.headline}
+    width, lines = max(map(len, shown), default=0), ["The headline claims:"]
+    for name, each in shown.items():
+        verdict = ", ".join(
+            filter(None, (each.verdict, each.kind, each.provisional and "provisional"))
+        )
+        bounds = f" [{each.low}, {each.high}]" * bool(each.low)
+        ours = f": ours {each.ours}{bounds}, the paper's {each.published} {each.unit}"
+        lines.append(f"  {name:{width}}  {verdict}{ours.rstrip() * bool(each.kind)}")
+    return "\n".join(lines)

@@ -4,15 +4,19 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from quietscan.data.sources.catalogue import kind_of
-from quietscan.report.claims import rules
+from quietscan.data.sources.catalogue import CATALOGUE, kind_of
+from quietscan.report.claims import power, rules
 from quietscan.report.claims.comparability import Comparability
 from quietscan.report.claims.evidence import Evidence, Measured, Unavailable
-from quietscan.report.claims.rules import NOT_TESTABLE, VERDICTS, Ruling, Test
+from quietscan.report.claims.rules import Ruling, Test
 from quietscan.report.claims.statements import Statement, statements
+from quietscan.report.conventions import INPUT
+from quietscan.report.results import count
 from quietscan.report.study import BaseStudy
 
-__all__ = ["VERDICTS", "Finding", "findings"]
+REPRODUCTION, REPLICATION = KINDS = "reproduction", "replication"
+YES = "yes"
+NOT_RUN, NOT_TESTABLE = "not run yet", "not testable"
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,12 @@ class Finding:
     test: str = ""
     verdict: str = NOT_TESTABLE
     reason: str = ""
+    kind: str = ""
+    provisional: str = ""
+    seeds_needed: str = ""
+    added_later: str = ""
+    headline: str = ""
+    command: str = ""
 
 
 def _sentence(*clauses: str) -> str:
@@ -60,15 +70,12 @@ def _as_published(statement: Statement, scale: str) -> Finding:
         statement.unit,
         statement.stated or derived,
         derived,
+        headline=YES * statement.is_headline,
     )
 
 
-def _threshold(statement: Statement) -> float:
-    return rules.REACH * float(statement.stated or 0) - statement.claim.margin
-
-
 def _bar(statement: Statement) -> str:
-    return f"{_threshold(statement):z.6g} {statement.unit}".strip()
+    return f"{statement.threshold:z.6g} {statement.unit}".strip()
 
 
 def _test(statement: Statement, measured: Measured) -> str:
@@ -78,6 +85,8 @@ def _test(statement: Statement, measured: Measured) -> str:
         interval = f"t interval over {statement.paper.unit}s and seeds"
     else:
         interval = f"t interval over {statement.paper.unit}s, widened for one seed"
+    if any(gap.folds for gap in measured.gaps):
+        interval = interval.replace(f"{statement.paper.unit}s", "overlapping folds")
     if statement.claim.kind == "value":
         return interval.partition(",")[0]
     each = f", in each of {len(measured.gaps)} comparisons" if len(measured.gaps) > 1 else ""
@@ -117,8 +126,6 @@ def _why(statement: Statement, measured: Measured, ruling: Ruling) -> list[str]:
         why = [
             "one measurement gives no interval" if measured.seeds == 1 else "a score is not finite"
         ]
-    if ruling.verdict == rules.INCONCLUSIVE and measured.seeds == 1 and measured.units > 1:
-        why.append("more seeds (`repeats`) would measure the variance of training")
     return why
 
 
@@ -131,42 +138,107 @@ def _remarks(study: BaseStudy, statement: Statement) -> list[str]:
     return [remark.format(", ".join(names)) for remark, names in methods.items()]
 
 
-def _never(statement: Statement) -> list[str]:
-    """Why no run could test the statement."""
-    unscaled = statement.metric.unscaled if statement.stated and not statement.claim.share else ""
-    return [reason for reason in (statement.claim.untestable or unscaled,) if reason]
+def _command(study: BaseStudy, statement: Statement, seeds: int = 0) -> str:
+    scale = study.layout.scale if study.setup.paper_scale else "paper"
+    command = f"make repro SCALE={scale} CLAIMS={statement.paper.study}/{statement.claim.id}"
+    return f"{command} REPEATS={seeds}" if seeds else command
 
 
-def _findings(study: BaseStudy) -> list[Finding]:
+def _unjudged(finding: Finding, study: BaseStudy, statement: Statement, why: list[str]) -> Finding:
+    if statement.untestable:
+        return replace(finding, reason=_sentence(statement.untestable, *why))
+    gated = (CATALOGUE[name].title for name in statement.gated())
+    why = [*why, *(f"it needs {title}, which is given out only on request" for title in gated)]
+    return replace(
+        finding,
+        verdict=NOT_RUN,
+        reason=_sentence(*why),
+        seeds_needed=str(power.seeds_needed(statement)),
+        command=_command(study, statement),
+    )
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """A claim that gets a verdict. With `departures` from the paper's data, it is a replication."""
+
+    statement: Statement
+    measured: Measured
+    departures: list[str]
+
+    @property
+    def kind(self) -> str:
+        return REPLICATION if self.departures else REPRODUCTION
+
+
+def _judged(finding: Finding, evidence: Evidence, trial: _Trial, ruling: Ruling) -> Finding:
+    study, statement, measured = evidence.study, trial.statement, trial.measured
+    networks = {run: study.runs[run] for run in statement.runs() if run in study.runs}
+    asked = (run.get("repeats") or study.setup.value("repeats") for run in networks.values())
+    needed = max(power.seeds_needed(statement), min(asked, default=1))
+    why, provisional = _why(statement, measured, ruling), measured.seeds < needed
+    if provisional:
+        why.append(f"it is provisional, with {measured.seeds} of the {needed} seeds that it needs")
+    looks = [
+        n for r in networks for n in evidence.facts(r, "evaluation").get("reported_before", ())
+    ]
+    if looks:
+        why.append(
+            f"seeds or folds were added after a report on {count(min(looks), 'training')}, so the "
+            "stated error rate may not hold"
+        )
+    if trial.departures:
+        why.append(f"it is a replication, since {', and '.join(trial.departures)}")
+    return replace(
+        _with_ours(finding, statement, measured, ruling),
+        verdict=ruling.verdict,
+        reason=_sentence(*why, *_remarks(study, statement)),
+        kind=trial.kind,
+        provisional=YES * provisional,
+        seeds_needed=str(needed),
+        added_later=YES * bool(looks),
+        command=_command(study, statement, needed) * provisional,
+    )
+
+
+def _statements(study: BaseStudy) -> list[Statement]:
+    """Each is followed by itself on the external test set, once that has images."""
+    external = study.setup.external if study.external_facts(INPUT) else {}
+    both = ((each, each.on_external(external)) for each in statements(study.paper))
+    return [each for pair in both for each in pair if each]
+
+
+def _findings(study: BaseStudy, headline_only: bool) -> list[Finding]:
     evidence = Evidence(study)
     comparability = Comparability(evidence)
     found: list[Finding] = []
-    judged: dict[int, tuple[Statement, Measured, Test]] = {}
-    for statement in statements(study.paper):
-        finding, faults = _as_published(statement, study.layout.scale), _never(statement)
+    # The headline claims are a family of their own, so that no later run moves their verdicts.
+    families: dict[tuple[bool, str], dict[int, _Trial]] = defaultdict(dict)
+    for statement in (s for s in _statements(study) if s.is_headline or not headline_only):
+        finding, why = _as_published(statement, study.layout.scale), []
         try:
             if statement.claim.panels:
                 measured = evidence.measure(statement)
-                test = Test(measured.gaps, _threshold(statement))
-                experiments = [(p.run_of(method), p) for method, p in statement.compared()]
-                faults += comparability.faults(experiments)
-                if faults:
-                    # Without a threshold nothing is judged, and the interval is the plain one.
-                    ruling = rules.judge(replace(test, threshold=-math.inf))
-                    finding = _with_ours(finding, statement, measured, ruling)
-                    faults += _remarks(study, statement)
-                else:
-                    judged[len(found)] = statement, measured, test
+                differences = comparability.differences(statement.compared())
+                why = [each.text for each in differences]
+                if not statement.untestable and all(each.of_data for each in differences):
+                    trial = _Trial(statement, measured, why)
+                    families[statement.is_headline, trial.kind][len(found)] = trial
+                    found.append(finding)
+                    continue
+                # Without a threshold nothing is judged, and the interval is the plain one.
+                ruling = rules.judge(Test(measured.gaps, -math.inf))
+                finding = _with_ours(finding, statement, measured, ruling)
+                why += _remarks(study, statement)
         except Unavailable as reason:
-            faults.append(str(reason))
-        found.append(replace(finding, reason=_sentence(*faults)))
-    rulings = rules.judge_together([test for _, _, test in judged.values()])
-    for (i, (statement, measured, _)), ruling in zip(judged.items(), rulings, strict=True):
-        finding = _with_ours(found[i], statement, measured, ruling)
-        why = _sentence(*_why(statement, measured, ruling), *_remarks(study, statement))
-        found[i] = replace(finding, verdict=ruling.verdict, reason=why)
+            why.append(str(reason))
+        found.append(_unjudged(finding, study, statement, why))
+    for trials in families.values():
+        tests = [Test(each.measured.gaps, each.statement.threshold) for each in trials.values()]
+        for (n, trial), ruling in zip(trials.items(), rules.judge_together(tests), strict=True):
+            found[n] = _judged(found[n], evidence, trial, ruling)
     return found
 
 
-def findings(*studies: BaseStudy) -> list[Finding]:
-    return [finding for study in studies for finding in _findings(study)]
+def findings(*studies: BaseStudy, headline_only: bool = False) -> list[Finding]:
+    return [finding for study in studies for finding in _findings(study, headline_only)]

@@ -1,7 +1,7 @@
 """A paper's claims as data/published/<study>/claims.yaml states them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import product
@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from quietscan.arguments import Settings
 from quietscan.report.published_files import NUMBER, Line, read_table
 
+HEADLINE = "headline"  # stands for the claims of every paper's main comparison
 COSTS = ("seconds", "hours", "parameters")
 
 
@@ -43,7 +44,8 @@ class Panel(Settings):
     """One experiment: the lines of a published table, and the runs and images that answer them.
 
     `data` and `trained_on` name data sets of the catalogue. `params` and `recipe` hold what
-    params.yaml and each training must say for the experiment to be the paper's.
+    params.yaml and each training must say for the experiment to be the paper's, and `images` is how
+    many the paper trains on.
     """
 
     title: str
@@ -58,7 +60,16 @@ class Panel(Settings):
     remark: str = ""
     trained_on: list[str]
     params: dict[str, float] = Field(default={})
-    recipe: dict[str, float] = Field(default={})
+    recipe: dict[str, Annotated[float | str, Field(union_mode="left_to_right")]] = Field(default={})
+    images: int = 0
+
+    def unmet(self, value: Callable[[str], Any]) -> list[str]:
+        """Where params.yaml, whose `value` at a key this gives, is not as the paper has it."""
+        return [
+            f"{key.removeprefix('scales.<scale>.')} is not the paper's {wanted:g}"
+            for key, wanted in self.params.items()
+            if value(key) != wanted
+        ]
 
     def run_of(self, key: str) -> str:
         return self.runs.get(key, Template(self.run).substitute(key=key))
@@ -112,7 +123,8 @@ class Paper(Settings):
 
     study: str
     unit: str
-    fewest_units: dict[str, int] = Field(default={})  # that a verdict needs, by data set
+    headline: list[str] = Field(default=[])  # the claims of its main comparison
+    fewest_units: dict[str, int] = Field(default={})  # that a reproduction needs, by data set
     groups: dict[str, list[str]] = Field(default={})  # a place for YAML's anchors
     variants: dict[str, dict[str, Any]] = Field(default={})
     metrics: dict[str, Metric]

@@ -15,7 +15,7 @@ from ruamel.yaml.reader import ReaderError
 
 from quietscan.data.sources.catalogue import CATALOGUE
 from quietscan.errors import QuietscanError, nearest
-from quietscan.report.claims.paper import Panel, Paper
+from quietscan.report.claims.paper import HEADLINE, Panel, Paper
 from quietscan.report.published_files import FOLDER, read_text
 
 Slip = tuple[Sequence[Any], str]  # the keys that lead to it, and what is wrong
@@ -72,7 +72,11 @@ def _slips(paper: Paper) -> Iterator[Slip]:
         yield from _unknown(("panels", name, "trained_on"), "data set", panel.trained_on, CATALOGUE)
         if not paper.lines(panel):
             yield ("panels", name, "where"), f"no line of {_table(paper, panel)} has {panel.where}"
+    yield from _unknown(("headline",), "claim", paper.headline, [c.id for c in paper.claims])
     for n, claim in enumerate(paper.claims):
+        if claim.id == HEADLINE or not re.fullmatch(r"[A-Za-z0-9][\w-]*", claim.id, re.ASCII):
+            advice = f"give it letters, digits, - and _ only, and not {HEADLINE!r}"
+            yield ("claims", n, "id"), f"{claim.id!r} cannot be a claim's id: {advice}"
         if claim.id in [earlier.id for earlier in paper.claims[:n]]:
             yield ("claims", n, "id"), f"an earlier claim is called {claim.id!r} too: rename one"
         for field in ("panels", "minus"):

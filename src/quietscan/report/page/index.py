@@ -1,9 +1,9 @@
 """The page: claims, checks, and every table and figure, in one file that needs no network."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 
 import pandas as pd
@@ -14,14 +14,17 @@ from PIL import Image
 from quietscan.data.layout import Layout
 from quietscan.data.sources.catalogue import kind_of
 from quietscan.report.claims import samples
-from quietscan.report.claims.checks import OUTCOMES, Check
-from quietscan.report.claims.findings import VERDICTS, Finding
+from quietscan.report.claims.checks import OUTCOMES, Check, checks
+from quietscan.report.claims.files import as_csv
+from quietscan.report.claims.findings import KINDS, NOT_RUN, NOT_TESTABLE, Finding, findings
+from quietscan.report.claims.rules import VERDICTS
 from quietscan.report.formats import markup
 from quietscan.report.page.compare import Slider, write_sliders
 from quietscan.report.results import count, existing
 from quietscan.report.study import BaseStudy, Name, stem
 
 ASSETS = Path(__file__).with_name("assets")
+SLIDERS = "sliders"  # their name among what a study has not finished
 _SPLITS = {"train": "Trained on", "test": "Tested on"}
 
 
@@ -44,11 +47,12 @@ class Chapter:
     name: str
     data: Sequence[str]
     claims: Sequence[Sequence[Finding]]
-    verdicts: Counter[str]
+    verdicts: Counter[tuple[str, str]]  # by kind and verdict
     checks: dict[str, list[Check]]
     sliders: Sequence[Slider]
     tables: Sequence[Item]
     figures: Sequence[Item]
+    unfinished: dict[str, list[str]]  # names, by why
 
 
 def _data(layout: Layout) -> list[str]:
@@ -83,29 +87,36 @@ def _figure(layout: Layout, name: Name, title: str) -> Item:
         return Item(stem("figure", name), _name("Figure", name), title, size=image.size)
 
 
-def _chapter(study: BaseStudy, findings: Sequence[Finding], checks: Sequence[Check]) -> Chapter:
+def _chapter(study: BaseStudy, found: Sequence[Finding], checked: Sequence[Check]) -> Chapter:
     layout, key = study.layout, study.layout.study
-    own = [finding for finding in findings if finding.study == key]
+    own = [finding for finding in found if finding.study == key]
+    unfinished = defaultdict(list)
+    for name, why in study.unfinished.items():
+        unfinished[why].append(name)
+
+    def made(kind: str, names: Mapping[Name, str]) -> list[tuple[Name, str]]:
+        return [(n, title) for n, title in names.items() if stem(kind, n) not in study.unfinished]
+
     return Chapter(
         key,
         study.NAME,
-        _data(layout),
+        _data(layout) if study.runs or not study.unfinished else ["No run is finished yet."],
         [[*group] for _, group in groupby(own, lambda finding: finding.id.partition(".")[0])],
-        Counter(finding.verdict for finding in own),
-        {o: [c for c in checks if (c.study, c.outcome) == (key, o)] for o in OUTCOMES},
-        write_sliders(study),
+        Counter((finding.kind, finding.verdict) for finding in own),
+        {o: [c for c in checked if (c.study, c.outcome) == (key, o)] for o in OUTCOMES},
+        [] if SLIDERS in study.unfinished else write_sliders(study),
         [
             Item(stem("table", name), _name("Table", name), title, _html(study, name))
-            for name, title in study.TABLES.items()
+            for name, title in made("table", study.TABLES)
         ],
-        [_figure(layout, name, title) for name, title in study.FIGURES.items()],
+        [_figure(layout, name, title) for name, title in made("figure", study.FIGURES)],
+        unfinished,
     )
 
 
-def write_page(
-    studies: Sequence[BaseStudy], findings: Sequence[Finding], checks: Sequence[Check]
-) -> None:
-    """Write index.html and the sliders' images, beside the studies' tables and figures."""
+def write_report(studies: Sequence[BaseStudy]) -> list[Finding]:
+    """Write index.html with its sliders' images, claims.csv and checks.csv."""
+    found, checked = findings(*studies), checks(*studies)
     templates = Environment(
         loader=FileSystemLoader(ASSETS),
         autoescape=True,
@@ -114,13 +125,16 @@ def write_page(
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    chapters = [_chapter(study, findings, checks) for study in studies]
+    chapters = [_chapter(study, found, checked) for study in studies]
     layout, paper_scale = studies[0].layout, studies[0].setup.paper_scale
     page = templates.get_template("page.html").render(
         scale=layout.scale,
         paper_scale=paper_scale,
         chapters=chapters,
-        verdicts=VERDICTS,
+        verdicts=[*product(KINDS, VERDICTS), ("", NOT_RUN), ("", NOT_TESTABLE)],
         outcomes=OUTCOMES,
     )
-    (layout.reports / "index.html").write_text(page, encoding="utf-8", newline="\n")
+    texts = {"claims.csv": as_csv(Finding, found), "checks.csv": as_csv(Check, checked)}
+    for name, text in {"index.html": page, **texts}.items():
+        (layout.reports / name).write_text(text, encoding="utf-8", newline="\n")
+    return found

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from quietscan.data.layout import EXTERNAL
 from quietscan.report.conventions import (
     CT_LABELS,
     INPUT,
@@ -11,7 +12,7 @@ from quietscan.report.conventions import (
     data_sentence,
     how_to_fill,
 )
-from quietscan.report.results import sources
+from quietscan.report.results import count, sources
 from quietscan.report.study import BaseStudy
 from quietscan.report.table import Mark, Row
 
@@ -101,6 +102,8 @@ class Runs(BaseStudy):
         return f"{100 * self.setup.sets[pair_set]['dose']:g}"
 
     def heading(self, trial: Trial) -> str:
+        if trial.scored_on == EXTERNAL:
+            return f"{self.dose(trial.trained_on)}% dose, external test set"
         trained, scored = (f"{self.dose(s)}% dose" for s in (trial.trained_on, trial.scored_on))
         if trial.trained_on == trial.scored_on:
             return f"{trained}, {'validation' if trial.split == 'val' else 'test'} set"
@@ -126,11 +129,17 @@ class Runs(BaseStudy):
     def data(self, trial: Trial, origin: str) -> str:
         """Where the images come from, and how they stand to the paper's data."""
         found = sources(self.scores(INPUT, trial, origin))
+        if trial.scored_on == EXTERNAL:
+            shared = self.external_facts(INPUT)["patients_left_out"]
+            return (
+                f"Beyond the paper: {', '.join(found)}, which no network was trained on. Compared "
+                f"with the training cohort by content, {count(shared, 'patient')} had to be left out."
+            )
         return data_sentence(origin, found, PAPER_SETS[cohort(trial.scored_on)])
 
     def _under_trained(self, run: str, trial: Trial, origin: str) -> bool:
         trained_on = self.runs[run]["data"]
-        if trained_on != MIXED:  # which has seen every dose
+        if trained_on != MIXED and trial.scored_on != EXTERNAL:  # which are at a dose that it knows
             trial = Trial(trained_on, trained_on, trial.split)
         origins = self.origins(trial)
         # Another cohort may have an origin that the training cohort lacks.

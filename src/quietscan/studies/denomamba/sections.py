@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from quietscan.data.layout import EXTERNAL
 from quietscan.report.blocks import Scored, costs, means, paired_tests
 from quietscan.report.claims.comparability import caveat
 from quietscan.report.conventions import (
@@ -79,9 +80,7 @@ def _tests(reference: str, entries: Sequence[Scored]) -> list[Block]:
     others = {entry.row.run: entry for entry in entries}
     first = others.pop(reference, None)
     if first is None or not others:
-        return [
-            Block(f"No tests: params.yaml does not list {reference} and a run to compare it with.")
-        ]
+        return [Block(f"No tests: they need {reference} and a run to compare it with.")]
     slices = [replace(first, row=replace(first.row, label=LABELS["denomamba"])), *others.values()]
     patients = [replace(entry, scores=per_patient(entry.scores)) for entry in slices]
     return [
@@ -125,11 +124,22 @@ def _section(study: Runs, comparison: Comparison, origin: str, with_published: b
     )
 
 
+def _external(study: Runs, comparison: Comparison) -> list[Section]:
+    """The same methods on the external test set, as far as they are scored on it."""
+    trial = comparison.trial
+    if not trial.trained_on == trial.scored_on == study.setup.external.get("beside"):
+        return []
+    lines = [line for line in comparison.lines if study.external_facts(line.run)]
+    moved = replace(comparison, trial=Trial(trial.trained_on, EXTERNAL), lines=lines)
+    return [_section(study, moved, "real", with_published=False)] if len(lines) > 1 else []
+
+
 def sections(study: Runs, comparison: Comparison) -> list[Section]:
     """The published numbers stand beside the first origin: the real one, if there is one."""
     trial = comparison.trial
     if origins := study.origins(trial):
-        return [_section(study, comparison, origin, origin == origins[0]) for origin in origins]
+        own = [_section(study, comparison, origin, origin == origins[0]) for origin in origins]
+        return [*own, *_external(study, comparison)]
     heads, published = comparison.published(PAPER)
     rows = [
         Row(line.run, study.label(line.run), published[study.key(line.run)])

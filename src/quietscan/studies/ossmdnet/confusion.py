@@ -18,11 +18,8 @@ Matrix = list[list[int]]  # pixels by label (rows) and by prediction (columns)
 
 def compared_runs(filters: Entries, runs: Entries, domain: str, sigma: float) -> list[str]:
     """The filters, then the networks, that are scored on the domain's test sets at `sigma`."""
-    scores = ("test", f"test/{domain}")
-    trained = {
-        n: run for n, run in runs.items() if run["data"] == domain and run["score"] in scores
-    }
-    return [name for name, entry in {**filters, **trained}.items() if entry.get("sigma") == sigma]
+    wanted, listed = (domain, f"test/{domain}", sigma), {**filters, **runs}
+    return [name for name, e in listed.items() if (e["data"], e["score"], e["sigma"]) == wanted]
 
 
 def maps_folder(layout: Layout) -> Path:

@@ -74,7 +74,7 @@ def build_figure(study: Runs, number: int) -> Canvas:
         return draw_plates([Plate(heading, missing_images(name))], "")
     runs = study.variants() if number == ABLATIONS else study.compared(domain, sigma)
     rows = [study.row(run, [scored]) for run in runs]
-    clean = study.sample(next(iter(study.filters)), scored.where, reference=True)
+    clean = study.sample(scored.noisy, scored.where, reference=True)
     text, zoom = f"{study.data(domain, [scored])} {credit(scored)}", choose_detail(clean)
     if number == MAPS:
         task = study.classification()
@@ -97,7 +97,7 @@ def build_figure(study: Runs, number: int) -> Canvas:
 
 def scenes(study: Runs) -> Iterator[Scene]:
     for domain, sigma in (("natural", 25), ("remote", 50)):
-        for scored in study.sets(domain)[:1] if study.noisy(sigma) else []:
+        for scored in study.sets(domain)[:1] if study.noisy(domain, sigma) else []:
             yield Scene(
                 f"{scored.title}, σ = {sigma}",
                 f"{study.data(domain, [scored])} {credit(scored)}",

@@ -52,6 +52,7 @@ class ScoredSet:
     source: str
     images: int
     cropped: bool
+    noisy: str  # the first filter that is scored on it, which holds its reference image
 
     @property
     def replaces(self) -> str:
@@ -93,11 +94,11 @@ class Runs(BaseStudy):
         return run.removesuffix(f"-{entry['sigma']:g}").removesuffix(f"-{entry['data']}")
 
     def sigmas(self, domain: str) -> list[float]:
-        entries = [*self.filters.values(), *(r for r in self.runs.values() if r["data"] == domain)]
-        return sorted({entry["sigma"] for entry in entries})
+        entries = [*self.filters.values(), *self.runs.values()]
+        return sorted({entry["sigma"] for entry in entries if entry["data"] == domain})
 
-    def noisy(self, sigma: float) -> str | None:
-        return next((name for name, f in self.filters.items() if f["sigma"] == sigma), None)
+    def noisy(self, domain: str, sigma: float) -> str | None:
+        return next(iter(compared_runs(self.filters, {}, domain, sigma)), None)
 
     def _is_variant(self, run: str) -> bool:
         entry = self.runs.get(run, {})
@@ -118,10 +119,12 @@ class Runs(BaseStudy):
         if not self.filters:
             raise QuietscanError("params.yaml lists no filter of ossmdnet: add its noisy input")
         found = []
-        for (split, name, origin), scores in self.result(next(iter(self.filters))).scores.items():
-            if split == "test":
-                cropped = any(source.endswith(CROPPED) for source in sources(scores))
-                found.append(ScoredSet(name, origin, sources(scores)[0], len(scores), cropped))
+        for noisy in {f["data"]: name for name, f in reversed([*self.filters.items()])}.values():
+            for (split, name, origin), scores in self.result(noisy).scores.items():
+                if split == "test":
+                    shown = sources(scores)
+                    cropped = any(source.endswith(CROPPED) for source in shown)
+                    found.append(ScoredSet(name, origin, shown[0], len(scores), cropped, noisy))
         return found
 
     def sets(self, domain: str) -> list[ScoredSet]:
@@ -134,7 +137,7 @@ class Runs(BaseStudy):
         return next((each for each in self._scored_sets() if each.replaces == name), None)
 
     def scores(self, run: str, scored: ScoredSet) -> pd.DataFrame:
-        return self.scores_at(run, scored.where, next(iter(self.filters)))
+        return self.scores_at(run, scored.where, scored.noisy)
 
     def trained_on(self, domain: str) -> list[str]:
         """The sources of the domain's training images."""
@@ -152,16 +155,17 @@ class Runs(BaseStudy):
     def row(self, run: str, sets: Sequence[ScoredSet]) -> Row:
         """The run's label, marks and notes, without cells."""
         weak = False
-        if run in self.runs and (noisy := self.noisy(self.runs[run]["sigma"])):
+        if (entry := self.runs.get(run)) and (noisy := self.noisy(entry["data"], entry["sigma"])):
             gains = (self.scores(run, s)["psnr"] - self.scores(noisy, s)["psnr"] for s in sets)
             weak = not all(gain.mean(skipna=False) > 0 for gain in gains)
         return self.plain_row(run, [UNDER_TRAINED] * weak)
 
     def classification(self) -> Classification:
-        return read_stored(Classification, self.layout.task(TASK))
+        return read_stored(Classification, self.task_file(TASK))
 
     def task_scores(self, run: str, origin: str) -> Sample | None:
-        task = self.classification() if self.layout.task(TASK).is_file() else None
+        measured = self.layout.task(TASK).is_file() and f"task@{TASK}" not in self.unfinished
+        task = self.classification() if measured else None
         if not task or run not in task.confusion or task.origin != origin:
             return None
         values = np.reshape(task.relative(run), (2, 1, 1))

@@ -46,7 +46,7 @@ def _slices(study: Runs, number: int) -> Canvas:
 def _curves(study: Runs, heading: str, number: int) -> tuple[Band, list[Row]]:
     rows = [study.row(run) for run in study.networks(ablations=number == 10)]
     if not rows:
-        return Band(heading, "params.yaml lists none of these networks."), []
+        return Band(heading, "None of these networks has a result."), []
     used, published = pens(rows), published_series("ps3t", number, "epoch", "loss")
     ours, theirs = [], []
     for pen, row in zip(used, rows, strict=True):

@@ -85,7 +85,7 @@ class Group:
 
 
 def groups(study: Runs) -> list[Group]:
-    path = study.layout.task(TASK)
+    path = study.task_file(TASK)
     stored = read_stored(QualityFile, path)
     found = []
     for name in main_pairs(study.setup):

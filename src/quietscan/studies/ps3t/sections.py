@@ -110,9 +110,7 @@ def tests(panel: Panel) -> list[Block]:
     }
     reference, others = entries.pop(PROPOSED, None), [*entries.values()]
     if reference is None or not others:
-        return [
-            Block(f"No tests: params.yaml does not list {PROPOSED} and a run to test it against.")
-        ]
+        return [Block(f"No tests: they need {PROPOSED} and a run to test it against.")]
     raw, holm = (
         paired_tests(PAPER, reference, others, "patient", star=True, corrected=corrected)
         for corrected in (False, True)
