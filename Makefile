@@ -1,10 +1,10 @@
 # make quick | repro | test. Each sets up .venv first.
-# SCALE=smoke|demo|paper (or your own) and SCANS=/your/folder are written to params.yaml.
-# STUDY=denomamba|ps3t|ossmdnet limits `make repro` to one study.
+# STUDY=denomamba|ps3t|ossmdnet limits `make repro` to one study, and CLAIMS=headline|id,id to claims.
+# SCALE=smoke|demo|paper (or your own), SCANS=/your/folder and REPEATS=5 are written to params.yaml.
 # TORCH=site|cu126|2.7.1|2.7.1+cu118|pinned chooses PyTorch, and is kept: see docs/install.md.
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
-export SCALE SCANS
+export SCALE SCANS CLAIMS REPEATS
 BIN := .venv/bin
 
 # Without git, as in a downloaded ZIP, a copy of the results stands for the commit.
@@ -16,11 +16,16 @@ quick: ready
 	$(BIN)/python -m dvc repro quick
 	$(BIN)/python stages/render.py denomamba table1 figure3
 
-# A failed stage leaves the others to finish. DVC would go on after Ctrl-C too, hence the trap.
+# A failed stage leaves the others to finish, and the report then shows what they made.
+# DVC would go on after Ctrl-C too, hence the trap.
 repro: ready
-	@trap 'kill 0' INT; $(BIN)/python -m dvc repro --keep-going $(addprefix render@,$(STUDY)) & wait $$!
+	$(if $(and $(STUDY),$(CLAIMS)),$(error Give STUDY or CLAIMS. CLAIMS=$(STUDY)/headline is one study's headline))
+	$(if $(CLAIMS),@$(BIN)/python -m quietscan plan --claims "$$CLAIMS")
+	@stages=$(if $(CLAIMS),$$($(BIN)/python -m quietscan stages "$$CLAIMS"),$(addprefix render@,$(STUDY))) || exit; \
+	trap 'kill 0' INT; $(BIN)/python -m dvc repro --keep-going $$stages & wait $$!; status=$$?; \
+	test $$status = 0 -a -z "$$CLAIMS" || $(BIN)/python -m quietscan report && exit $$status
 	@$(BIN)/python -m quietscan reproduced $(COMMITTED) --study "$(STUDY)"
-	$(if $(STUDY),@echo "The page and the claims follow all studies: make repro renews them.")
+	$(if $(STUDY),@echo "The page and the claims follow all studies: make repro or quietscan report renews them.")
 
 # Two processes share the cores, so a waiting thread must not spin.
 PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
@@ -44,7 +49,7 @@ setup: .venv/installed
 HERE :=
 quick repro: HERE := --here
 ready: setup $(filter-out HEAD,$(COMMITTED))
-	@$(BIN)/python -m quietscan use --scale "$$SCALE" --scans "$$SCANS"
+	@$(BIN)/python -m quietscan use --scale "$$SCALE" --scans "$$SCANS" --repeats "$$REPEATS" --claims "$$CLAIMS"
 	@$(BIN)/python -m quietscan check $(HERE)
 
 .work/shipped:

@@ -38,9 +38,13 @@ def denoise(lows, pairs, indices):
         os.kill(os.getpid(), signal.SIGKILL)
     return [low / 2 for low in lows]
 
-layout = Layout("smoke")
-evaluate(Method(run="r", model="m"), {0: denoise}, [Stack(layout.pairs("test", "a"))], layout, "x")
+layout, same = Layout("smoke"), lambda *_: "x"
+evaluate(Method(run="r", model="m"), {0: denoise}, [Stack(layout.pairs("test", "a"))], layout, same)
 """
+
+
+def same(*_):
+    return "x"
 
 
 @pytest.fixture
@@ -93,18 +97,17 @@ def test_neither_pace_nor_interruption_changes_a_byte(pairs, pace, stop_at):
     expected, first, stopped = taken_outputs(), Halving(), Halving(stop_at)
     if stop_at is not None:
         with pytest.raises(KeyboardInterrupt):
-            evaluate(METHOD, {0: first, 1: stopped}, [pairs], LAYOUT, "x", pace)
+            evaluate(METHOD, {0: first, 1: stopped}, [pairs], LAYOUT, same, pace)
         assert not LAYOUT.metrics("r").exists()
     stopped.stop_at = None
-    evaluate(METHOD, {0: first, 1: stopped}, [pairs], LAYOUT, "x", pace)
+    evaluate(METHOD, {0: first, 1: stopped}, [pairs], LAYOUT, same, pace)
     assert taken_outputs() == expected
     assert sorted(first.seen) == sorted(stopped.seen) == list(range(7))
-    assert not LAYOUT.saved_scores("r").exists()
 
 
 def test_finished_work_survives_sigkill(pairs):
     assert subprocess.run([sys.executable, "-c", KILLED], check=False).returncode == -signal.SIGKILL
-    evaluate(METHOD, {0: (rest := Halving())}, [pairs], LAYOUT, "x")
+    evaluate(METHOD, {0: (rest := Halving())}, [pairs], LAYOUT, same)
     assert rest.seen == [2, 4, 5]
     resumed = taken_outputs()
     evaluate(METHOD, {0: Halving()}, [pairs], LAYOUT)
@@ -113,13 +116,24 @@ def test_finished_work_survives_sigkill(pairs):
 
 @pytest.mark.parametrize("change", ["identity", "no identity", "data", "batch"])
 def test_work_of_another_evaluation_is_not_taken_up(pairs, change):
-    identity = None if change == "no identity" else "x"
+    identity = {} if change == "no identity" else {"identity": same}
     with pytest.raises(KeyboardInterrupt):
-        evaluate(METHOD, {0: Halving(5)}, [pairs], LAYOUT, identity)
+        evaluate(METHOD, {0: Halving(5)}, [pairs], LAYOUT, **identity)
     pairs = make_pairs(pairs.folder, ROWS, seed=int(change == "data"))
     again, pace = Halving(), Pace(2 if change == "batch" else 1, 0)
-    evaluate(METHOD, {0: again}, [pairs], LAYOUT, "y" if change == "identity" else identity, pace)
+    identity = {"identity": lambda *_: "y"} if change == "identity" else identity
+    evaluate(METHOD, {0: again}, [pairs], LAYOUT, pace=pace, **identity)
     assert sorted(again.seen) == list(range(7))
+
+
+def test_a_new_seed_and_a_new_set_are_scored_alone(pairs):
+    evaluate(METHOD, {0: Halving()}, [pairs], LAYOUT, same)
+    other, first, second = make_pairs(LAYOUT.pairs("test", "b"), ROWS[:2]), Halving(), Halving()
+    evaluate(METHOD, {0: first, 1: second}, [pairs, other], LAYOUT, same)
+    assert (len(first.seen), len(second.seen)) == (2, 9)
+    added = LAYOUT.records("r").read_bytes()
+    evaluate(METHOD, {0: Halving(), 1: Halving()}, [pairs, other], LAYOUT)
+    assert LAYOUT.records("r").read_bytes() == added
 
 
 def test_the_next_batch_is_denoised_while_the_last_is_scored(pairs, monkeypatch):

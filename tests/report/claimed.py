@@ -80,6 +80,7 @@ def as_published(study, seeds=(0,), scale="paper", only=""):
         losses = _curve(paper, run) if study == "ps3t" else []
         curves = {s: [{"validation_l1_hu": v * (1 + s / 1e4)} for v in losses] for s in seeds}
         training = {"parameters": {"schedule": schedule, "sigma": listed[run].get("sigma")}}
+        training["parameters"]["data"] = data
         training["seeds"] = {s: {"curve": curve, "seconds": 7200} for s, curve in curves.items()}
         write_json(layout.facts(run), {"training": training})
         sets = [f"ldct-{a}" for a in ("abdomen", "head", "chest")] * (study == "ps3t")

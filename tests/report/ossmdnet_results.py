@@ -46,7 +46,7 @@ def score_runs(seeds=(0,)):
             facts = {"trained_on": entry["data"], "parameters": 1234, "steps": 7}
             method = Method(run=run, model=entry["model"], paper_size=False, **facts)
             denoisers = {seed: shrinking(left * (1 + seed / 10)) for seed in seeds}
-        sets = stacks_below(layout.pairs(entry.get("score", "test")), sigma=entry["sigma"])
+        sets = stacks_below(layout.pairs(entry["score"]), sigma=entry["sigma"])
         facts = evaluate(method, denoisers, sets, layout)
         announce(layout, run, "test", entry["data"], {"evaluation": facts})
     stage("provenance", "ossmdnet")

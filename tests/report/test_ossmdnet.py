@@ -43,10 +43,11 @@ def write_params():
     trained = {"shares": {"train": 9, "val": 1}}
     split = {"shares": {"train": 2, "val": 1, "test": 1}}
     stand_ins = {n: {"replaces": r, "split": s, "generated": 48} for n, (r, s) in SCENES.items()}
-    noisy = own | {"model": "input", "data": "natural"}
+    inputs = {"input-25": ("natural", 25), "input-50": ("natural", 50)}
+    inputs["input-remote-50"] = "remote", 50
     natural = {"div2k": trained, "cbsd68": {}, "kodak24": {}, "urban100": {}}
     document = copy.deepcopy(PARAMS) | {
-        "filters": {f"input-{s}": noisy | {"sigma": s} for s in (25, 50)},
+        "filters": {name: run("input", *where) for name, where in inputs.items()},
         "runs": runs,
         "photos": {"natural": own | {"sets": natural}, "remote": own | {"sets": {"dota": split}}},
     }
@@ -128,10 +129,10 @@ def test_classification_is_relative_to_the_clean_image_on_other_pixels(study):
     for run, counts in task.confusion.items():
         relative = 100 * np.trace(counts) / np.trace(task.clean)
         assert table[run, "accuracy"]["value"] == f"{relative:.2f}"
-    assert float(table["input-50", "kappa"]["value"]) < 80
+    assert float(table["input-remote-50", "kappa"]["value"]) < 80
     assert table["drunet-remote-50", "kappa"]["flag"] == "best"
     assert (table["clean", "kappa"]["value"], table["clean", "kappa"]["flag"]) == ("100.00", "")
-    assert table["input-50", "published_kappa"]["value"] == "47.60"
+    assert table["input-remote-50", "published_kappa"]["value"] == "47.60"
     assert table["clean", "kappa"]["labels"] == "machine-derived"
 
 

@@ -1,5 +1,6 @@
 """The auditors' commands. Each imports what it needs, so that --help is quick."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -40,9 +41,7 @@ def audit(
         raise typer.Exit(1)
     what = f"{study} in {layout.reports}" if study else layout.reports
     print(f"The audit of {what} passed: its files agree with their records, hashes and splits.")
-    for note in sorted(
-        layout.reports.glob(layout.of("*").unfinished.relative_to(layout.reports).as_posix())
-    ):
+    for note in sorted(Path().glob(str(layout.of("*").unfinished))):
         print(f"The report is partial: {note} lists what it lacks, and no hash covers its figures.")
 
 

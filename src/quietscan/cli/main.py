@@ -41,11 +41,15 @@ def check(
 def use(
     scale: Annotated[str, typer.Option(help="smoke, demo, paper or one of your own.")] = "",
     scans: Annotated[str, typer.Option(help="A folder or archive of your own CT scans.")] = "",
+    repeats: Annotated[
+        str, typer.Option(help="Seeds for each run, or for those of --claims.")
+    ] = "",
+    claims: Annotated[str, typer.Option(help=planning.CLAIMS)] = "",
 ) -> None:
-    """Set the scale or the main cohort's scans in params.yaml."""
+    """Set the scale, the main cohort's scans or the number of seeds in params.yaml."""
     from quietscan.pipeline.edit_params import choose
 
-    choose(scale, scans)
+    choose(scale, scans, repeats, claims)
 
 
 @app.command()
@@ -71,7 +75,8 @@ def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")])
 
 
 for command in (
-    *(planning.plan, sources, auditing.audit, auditing.diff, auditing.reproduced),
+    *(planning.plan, sources, planning.stages, planning.report),
+    *(auditing.audit, auditing.diff, auditing.reproduced),
     *(tools.denoise, tools.simulate, tools.score, inspecting.inspect),
 ):
     app.command()(command)

@@ -1,25 +1,49 @@
-"""The `plan` subcommand."""
+"""The subcommands around a run: `plan` and `stages` before it, and `report` at any time."""
 
 from typing import Annotated
 
 import typer
 
+CLAIMS = "`headline`, or ids such as best-25 or ps3t/best-chest, with commas between them."
+
 
 def plan(
     scale: Annotated[str, typer.Option(help="One of the scales; else params.yaml's.")] = "",
     study: Annotated[str, typer.Option(help="One of the studies; else all.")] = "",
+    claims: Annotated[list[str] | None, typer.Option(help=CLAIMS)] = None,
     measure: Annotated[
         bool, typer.Option("--measure", help="First time a few steps of each training here.")
     ] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print it as JSON, with status 0.")
+    ] = False,
 ) -> None:
-    """List the data, disk and hours that a run needs, offline. Status 1 if it is hopeless."""
-    from quietscan.pipeline.plan import plan as planning
+    """Say, offline, what a run costs and which claims it can decide. Status 1 if it is hopeless."""
+    import json
 
-    layouts = planning.layouts_of(scale, study)
+    from quietscan.pipeline.plan import plan as planning
+    from quietscan.pipeline.plan.text import text
+
+    request = planning.Request.of(scale, study, claims or [])
     if measure:
         from quietscan.pipeline.plan import measure as measuring
 
-        measuring.measure(layouts)
-    made = planning.plan(layouts)
-    print(made.text)
-    raise typer.Exit(bool(made.faults))
+        measuring.measure(request.scale, request.work)
+    made = planning.plan(request)
+    print(json.dumps(made.as_json(), indent=2) if as_json else text(made, named=bool(claims)))
+    raise typer.Exit(bool(made.faults) and not as_json)
+
+
+def stages(claims: Annotated[list[str], typer.Argument(help=CLAIMS)]) -> None:
+    """Print the stages that these claims need, as targets for `dvc repro` or Snakemake."""
+    from quietscan.pipeline.claim_targets import stages_for
+
+    print(*stages_for(claims), sep="\n")
+
+
+def report() -> None:
+    """Write the tables, the verdicts and the page from whatever is finished."""
+    from quietscan.pipeline import params, partial_report
+
+    params.pin()
+    print(partial_report.report(params.layout()))

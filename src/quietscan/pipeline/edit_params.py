@@ -4,9 +4,10 @@ import copy
 import io
 from pathlib import Path
 
+from pydantic import PositiveInt
 from ruamel.yaml import YAML, RoundTripRepresenter, ScalarNode
 
-from quietscan.arguments import require_known
+from quietscan.arguments import checked, require_known
 from quietscan.data.own import archives_in
 from quietscan.errors import QuietscanError
 from quietscan.files import write_atomically
@@ -17,7 +18,7 @@ DROP = Path("data", "scans", "main")
 LINK = Path("data", "scans", "linked")
 
 
-def choose(scale: str, scans: str) -> None:
+def choose(scale: str, scans: str, repeats: str = "", claims: str = "") -> None:
     """Change what is given, and keep the file's comments. Own scans make the results private."""
     require_known([scale] if scale else [], params.read("scales", dict), "scale")
     yaml = YAML()
@@ -27,6 +28,12 @@ def choose(scale: str, scans: str) -> None:
     before = copy.deepcopy(document)
     if scale:
         document["scale"] = scale
+    if repeats:
+        from quietscan.pipeline.claim_targets import chosen, work_for
+
+        count, runs = checked(PositiveInt, repeats, "repeats"), document["runs"]
+        for entry in map(runs.get, work_for(chosen([claims])).runs) if claims else [document]:
+            entry["repeats"] = count
     if scans:
         folder = Path(scans).expanduser()
         if not (folder.is_dir() or archives_in(folder)):

@@ -133,7 +133,7 @@ class BaseStudy:
         return self.layout.task(name)
 
     def manifests(self, split: str, name: str) -> list[Path]:
-        """Of each fold of a set. `make quick` makes no copies of them, so it reads the set's own."""
+        """Of each fold of a set. `make quick` makes no copies, so it reads the set's own."""
         own, copy = self.layout.pairs(split, name), self.layout.splits / split / name
         if not self.layout.archived and (own / MANIFEST).is_file():
             return [in_fold(own, fold) / MANIFEST for fold in folds_of(own)]

@@ -49,6 +49,7 @@ def run_faults(layout: Layout, run: str) -> Iterator[str]:
         for repeat, seed in enumerate(sorted(about["seeds"], key=int)):
             trained = about["seeds"][seed]["weights"]
             if scored["weights"].get(seed + f"/fold-{fold}" * (fold != "1")) != trained:
-                yield f"{witness}: the weights scored for seed {seed} are not those that were trained"
+                fault = f"the weights scored for seed {seed} are not those that were trained"
+                yield f"{witness}: {fault}"
             if (file := layout.weights(run, repeat, int(fold))).exists():
                 yield from hash_faults(file, trained, witness)

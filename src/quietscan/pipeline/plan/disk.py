@@ -3,18 +3,23 @@
 import os
 import shutil
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from quietscan.data.layout import Layout
 from quietscan.data.sources.catalogue import GB, MB
 from quietscan.data.sources.parts import DOWNLOADS
+from quietscan.data.stack import MANIFEST
 from quietscan.errors import QuietscanError
 from quietscan.pipeline import params
-from quietscan.pipeline.data_sets import transient_bytes
+from quietscan.pipeline.data_sets import Need, transient_bytes, wanted
 from quietscan.pipeline.dvc_internals import cache_folder
 from quietscan.pipeline.plan import amounts
-from quietscan.pipeline.plan.runs import Training, measurements, trainings
+from quietscan.pipeline.plan.speeds import Speed
+
+Writes = dict[tuple[Path, str], float]  # bytes, by where they go and what they are
+CACHE = "DVC's cache"
 
 
 @dataclass(frozen=True)
@@ -34,24 +39,44 @@ def in_units(size: float) -> str:
     return f"{size / GB:,.1f} GB" if size >= GB else f"{size / MB:,.0f} MB"
 
 
-def disks(studies: dict[Layout, list[Training]]) -> list[Disk]:
-    """What the studies will write, by the file system that it goes to."""
-    writes: dict[tuple[Path, str], float] = defaultdict(float)
-    measured, repeats = measurements(), params.read("repeats", int)
-    for layout, runs in studies.items():
-        needs = amounts.needs_of(layout)
-        writes[DOWNLOADS, "downloads in flight"] += transient_bytes(needs)
-        writes[DOWNLOADS, "unpacked data"] += sum(amounts.unpacked_bytes(n, True) for n in needs)
-        there = sum(map(amounts.size_of, [layout.pairs(), *(layout.cohort(n.key) for n in needs)]))
-        prepared = max(sum(amounts.prepared_bytes(layout, need) for need in needs) - there, 0)
-        sizes = [measured[t.key] for t in runs if t.key in measured and not t.done]
-        weights = repeats * sum(size["weights"] for size in sizes)
-        writes[layout.data, "prepared pairs"] += prepared
-        writes[Path("runs"), "measured runs' weights"] += weights
-        writes[Path(".work"), "their copies and checkpoints"] += weights + sum(
-            s["state"] for s in sizes
-        )
-        writes[cache_folder(), "DVC's cache"] += prepared + weights
+def _is_prepared(layout: Layout, need: Need) -> bool:
+    """Whether pairs of it are here, which the next making replaces."""
+    sets = params.entries("sets", layout.study).items()
+    names = [need.key, *(name for name, entry in sets if entry["cohort"] == need.key)]
+    folders = [layout.pairs("test", name) for name in names]
+    for domain, entry in params.entries("photos", layout.study).items():
+        folders += [layout.pairs("train", domain)] * (need.key in entry["sets"])
+    return not need.missing and any((folder / MANIFEST).exists() for folder in folders)
+
+
+def data_writes(needs: Sequence[tuple[Layout, Need]]) -> Writes:
+    """What is still to be written of these data sets, each for the study that it comes with."""
+    sets = [*{need.key: need for _, need in needs}.values()]
+    prepared: dict[str, float] = defaultdict(float)
+    for layout, need in needs:
+        size = amounts.prepared_bytes(layout, need) * (not _is_prepared(layout, need))
+        prepared[need.key] = max(prepared[need.key], size)
+    return {
+        (DOWNLOADS, "downloads in flight"): transient_bytes(sets),
+        (DOWNLOADS, "unpacked data"): sum(amounts.unpacked_bytes(need, True) for need in sets),
+        **{(layout.data, "prepared pairs"): sum(prepared.values()) for layout, _ in needs},
+        (cache_folder(), CACHE): sum(prepared.values()),
+    }
+
+
+def weight_writes(trainings: Iterable[tuple[Speed, int]]) -> Writes:
+    """Of so many trainings at each speed."""
+    sizes = [(count * speed.weights, count * speed.state) for speed, count in trainings]
+    weights, states = (sum(own[n] for own in sizes) for n in range(2))
+    return {
+        (Path("runs"), "weights"): weights,
+        (Path(".work"), "their copies and checkpoints"): weights + states,
+        (cache_folder(), CACHE): weights,
+    }
+
+
+def disks(writes: Writes) -> list[Disk]:
+    """By the file system that they go to."""
     found: dict[int, Disk] = {}
     for (path, what), size in writes.items():
         place = next(p for p in (path, *path.parents) if p.exists())
@@ -60,8 +85,8 @@ def disks(studies: dict[Layout, list[Training]]) -> list[Disk]:
     return list(found.values())
 
 
-def faults(layouts: list[Layout], needed: list[Disk]) -> list[str]:
-    """Why these studies could not get to their end, if that can be told now."""
+def faults(needs: Sequence[tuple[Layout, Need]], needed: list[Disk]) -> list[str]:
+    """Why work on these data sets could not get to its end, if that can be told now."""
     found = [
         f"about {in_units(disk.needed)} must be written to the disk of {disk.place}, which has "
         f"{in_units(disk.free)} free: make room, link {DOWNLOADS} to a larger disk, or lower "
@@ -69,24 +94,26 @@ def faults(layouts: list[Layout], needed: list[Disk]) -> list[str]:
         for disk in needed
         if disk.needed > disk.free
     ]
-    for layout in layouts:
-        for need in amounts.needs_of(layout):
-            if not (need.missing and need.entry and need.entry.cohort and need.source):
-                continue
-            splits = sum(map(bool, amounts.cohort_of(layout, need.key).shares.values()))
-            if (need.source.patients or splits) < splits:
-                found.append(f"sources.{need.name}.patients must be {splits} or more: one a split")
-            if need.lacking:
-                found.append(f"{need.entry.title} can come only from NBIA, and {need.lacking}")
-        cohorts = [need for need in amounts.needs_of(layout) if need.section == "scans"]
+    for layout, need in needs:
+        if not (need.missing and need.entry and need.entry.cohort and need.source):
+            continue
+        splits = sum(map(bool, amounts.cohort_of(layout, need.key).shares.values()))
+        if (need.source.patients or splits) < splits:
+            found.append(f"sources.{need.name}.patients must be {splits} or more: one a split")
+        if need.lacking:
+            found.append(f"{need.entry.title} can come only from NBIA, and {need.lacking}")
+    for layout in dict.fromkeys(layout for layout, _ in needs):
+        own = (need for target in amounts.targets_of(layout) for need in wanted(layout, target))
+        cohorts = [need for need in own if need.section == "scans"]
         if cohorts and not any(amounts.slices(layout, need)["train"] for need in cohorts):
             found.append(f"{layout.study} has no scans to train on: give it `scans` or `sources`")
-    return found
+    return list(dict.fromkeys(found))
 
 
 def require_room(layout: Layout, target: str) -> None:
-    """Stop before a download if the studies that use `target` are hopeless."""
+    """Stop before a download if it is hopeless by itself. The user may want no other."""
     studies = map(layout.of, params.read("studies", list[str]))
-    layouts = [study for study in studies if target in amounts.targets_of(study)]
-    for fault in faults(layouts, disks(trainings(layouts))):
+    using = [study for study in studies if target in amounts.targets_of(study)]
+    needs = [(study, need) for study in using for need in wanted(study, target)]
+    for fault in faults(needs, disks(data_writes(needs))):
         raise QuietscanError(f"nothing was downloaded: {fault}. `quietscan plan` has the details")

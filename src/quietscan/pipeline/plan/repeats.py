@@ -1,7 +1,6 @@
 """Which of a run's seeds the graph would train now, and why."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,7 @@ from quietscan.pipeline.jobs import Job, current_jobs
 from quietscan.pipeline.kept_edits import changed_files
 from quietscan.pipeline.lock import Lock
 from quietscan.pipeline.recipes import read_seeds
-from quietscan.pipeline.trainings import RUN_FACTS, changed_settings, last_job, same_trainings
+from quietscan.pipeline.trainings import RUN_FACTS, changed_settings, last_job
 from quietscan.training.settings import LENGTH_KEYS, Recipe
 
 SHOWN = 3
@@ -40,7 +39,7 @@ class Repeats:
     """One serves all studies of a scale, since tracing the code takes a second."""
 
     def __init__(self, scale: str) -> None:
-        self.scale, self.same = scale, same_trainings(scale)
+        self.scale = scale
 
     @cached_property
     def jobs(self) -> dict[str, Job]:
@@ -50,19 +49,8 @@ class Repeats:
     def lock(self) -> Lock:
         return Lock()
 
-    def _stale_data(self, stage: str) -> Iterator[str]:
-        if not self.lock.has_inputs(stage):
-            yield from self.lock.upstream(stage)
-        for maker in self.lock.upstream(stage):
-            job = self.jobs.get(maker.replace("fetch-", "fetch@"))
-            if not job or not self.lock.has_job(maker, job.content):
-                yield maker
-            yield from self._stale_data(maker)
-
     def of(self, layout: Layout, run: str, recipe: Recipe) -> Left:
-        seeds, last = read_seeds(recipe), last_job(layout, run)
-        if run in self.same:
-            return Left(0, f"has the recipe of {self.same[run]}")
+        seeds, last = read_seeds(run, recipe), last_job(layout, run)
         if not last:
             return Left(len(seeds))
         now, trained = self.jobs[f"train@{run}"], _trained(layout, run)
@@ -74,7 +62,9 @@ class Repeats:
             goes_on = longer and layout.checkpoint(run).exists()
             return Left(len(seeds), f"changed: {_listed(causes)}", sum(kept) if goes_on else 0)
         if layout.run(run).as_posix() in self.lock.outputs:
-            makers = list(self._stale_data(f"train@{run}"))
+            makers = self.lock.upstream(stage := f"train@{run}")
+            if self.lock.has_inputs(stage):
+                makers = list(self.lock.stale(makers, self.jobs))
             if makers:
                 why = f"only if its images differ after {_listed(list(dict.fromkeys(makers)))}"
                 return Left(len(seeds), why)

@@ -1,69 +1,136 @@
-"""The trainings that are still to do, and the step times that have been measured for them."""
+"""Each run's training and scoring: how much of it is still to do, and how long that takes."""
 
+import functools
 import hashlib
 import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from quietscan.data.layout import Layout
+from quietscan.data.stack import Split
 from quietscan.pipeline import params
+from quietscan.pipeline.data_sets import Need, wanted
+from quietscan.pipeline.external import read_external
 from quietscan.pipeline.plan import amounts
-from quietscan.pipeline.plan.repeats import Repeats
-from quietscan.pipeline.recipes import read_hardware, read_recipe
+from quietscan.pipeline.plan.repeats import Left, Repeats
+from quietscan.pipeline.plan.speeds import Speed, measurements, on_an_h100
+from quietscan.pipeline.recipes import read_hardware, read_recipe, read_repeats
 from quietscan.training.settings import Recipe
 
-MEASURED = Path(".work", "step-times.json")
+VALIDATION_PASSES = 10  # at most; a diffusion model validates with a short chain
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """A set's images: the `shape` has their `size`, and for sinograms `views` and `detectors`."""
+
+    shape: dict[str, int]
+    trained_on: int | None  # None for photographs, which are not counted
+    pixels: dict[Split, float]  # over all folds
+    folds: int = 1
 
 
 @dataclass(frozen=True)
 class Training:
-    """`shape` has the `size` of its images, and for sinograms their `views` and `detectors`."""
+    """One run. Its steps and pixels are those of one seed, over all folds."""
 
     name: str
+    layout: Layout
     recipe: Recipe
-    shape: dict[str, int]
-    steps: int | None  # still to do; None where they depend on images that cannot be counted
+    pairs: Pairs
     key: str  # the same for trainings whose steps cost the same
-    done: bool
-    why: str  # it is to do
+    speed: Speed | None
+    seeds: int
+    left: Left
+    scored_seeds: int  # whose scores still hold
+    scored_pixels: float
+
+    @property
+    def steps(self) -> int | None:
+        """None where they depend on images that cannot be counted."""
+        schedule, images = self.recipe.schedule, self.pairs.trained_on
+        known = schedule.steps or images
+        return self.pairs.folds * schedule.total_steps(images or 0) if known else None
+
+    def training_hours(self, seeds: int, steps_done: int = 0) -> float:
+        """With validation. 0 where the speed or the steps are not known."""
+        if not (self.speed and self.steps and seeds):
+            return 0
+        schedule = self.recipe.schedule
+        side = schedule.for_validation().patch or self.pairs.shape["size"]
+        pixels = schedule.curve_points * schedule.validation_images * side**2 * self.pairs.folds
+        validation = pixels * min(self.speed.passes, VALIDATION_PASSES)
+        seconds = (seeds * self.steps - steps_done) * self.speed.step_seconds
+        return (seconds + seeds * validation * self.speed.pass_seconds_a_pixel) / 3600
+
+    def scoring_hours(self, seeds: int, pixels: float) -> float:
+        speed = self.speed
+        return seeds * pixels * speed.passes * speed.pass_seconds_a_pixel / 3600 if speed else 0
 
 
-def measurements() -> dict[str, Any]:
-    return json.loads(MEASURED.read_bytes()) if MEASURED.exists() else {}
+def scored_seeds(layout: Layout, name: str) -> int:
+    facts = json.loads(file.read_bytes()) if (file := layout.facts(name)).is_file() else {}
+    return sum(seed.isdigit() for seed in facts.get("evaluation", {}).get("weights", ()))
 
 
-def _data(layout: Layout) -> dict[str, tuple[dict[str, int], int | None]]:
-    """The shape and the number of training images of each of the study's sets."""
-    side = {"size": amounts.CLINICAL_SIDE}  # matters only without a patch
-    found: dict[str, Any] = dict.fromkeys(params.entries("photos", layout.study), (side, None))
-    needs = {need.key: need for need in amounts.needs_of(layout) if need.section == "scans"}
-    counts = {key: amounts.slices(layout, need)["train"] for key, need in needs.items()}
-    if anatomies := params.read(f"sinograms.{layout.study}.anatomies", dict, {}):
-        found["all"] = amounts.sinograms(layout), sum(counts[anatomy] for anatomy in anatomies)
-    resize = params.read(f"scales.{layout.scale}.resize", int | None)
-    for name, entry in params.entries("sets", layout.study).items():
-        size = resize or amounts.side(layout, needs[entry["cohort"]])
-        found[name] = {"size": size}, counts[entry["cohort"]]
-    return found
+class Runs:
+    """Of one scale. Each is worked out when it is first asked for."""
 
+    def __init__(self, scale: str) -> None:
+        self.layout, self._repeats = Layout(scale, params.read("results", str)), Repeats(scale)
+        self._measured, self._hardware = measurements(), read_hardware(scale)
+        self.needs = functools.cache(lambda target: wanted(self.layout, target))
+        self.pairs, self.of = functools.cache(self._pairs), functools.cache(self._of)
 
-def _of_study(layout: Layout, repeats: Repeats) -> list[Training]:
-    data, hardware, found = _data(layout), read_hardware(layout.scale), []
-    for name in params.entries("runs", layout.study):
-        recipe = read_recipe(name, layout.scale)
-        schedule, (shape, images) = recipe.schedule, data[recipe.data]
-        cost = [layout.study, recipe.model, recipe.network, recipe.objective, shape, hardware]
+    def _side(self, layout: Layout, need: Need) -> int:
+        resize = params.read(f"scales.{layout.scale}.resize", int | None)
+        return resize or amounts.side(layout, need)
+
+    def _pairs(self, study: str, name: str) -> Pairs:
+        layout, sets = self.layout.of(study), params.entries("sets", study)
+        targets = (
+            [sets[name]["cohort"]] if name in sets else amounts.targets_for(layout, {"data": name})
+        )
+        needs = [need for target in targets for need in self.needs(target)]
+        held_out: tuple[Split, ...] = ("val", "test")
+        if name in params.entries("photos", study):
+            pixels = {s: sum(amounts.photo_pixels(layout, n, s) for n in needs) for s in held_out}
+            return Pairs({"size": amounts.CLINICAL_SIDE}, None, pixels)
+        shape = (
+            {"size": self._side(layout, needs[0])} if name in sets else amounts.sinograms(layout)
+        )
+        counts = [amounts.slices(layout, need) for need in needs]
+        folds = amounts.cohort_of(layout, needs[0].key).folds
+        pixels = {s: folds * shape["size"] ** 2 * sum(own[s] for own in counts) for s in held_out}
+        return Pairs(shape, sum(own["train"] for own in counts), pixels, folds)
+
+    def _of(self, name: str) -> Training:
+        entry: dict[str, Any] = params.document()["runs"][name]
+        layout, recipe = self.layout.of(entry["study"]), read_recipe(name, self.layout.scale)
+        pairs, schedule = self.pairs(layout.study, recipe.data), recipe.schedule
+        cost = [layout.study, recipe.model, recipe.network, recipe.objective, pairs.shape]
         cost += [schedule.batch, schedule.patch, schedule.augment, schedule.mixed_precision]
-        key = hashlib.sha256(repr(cost).encode()).hexdigest()[:16]
-        left, steps = repeats.of(layout, name, recipe), None
-        if schedule.steps or images:
-            steps = left.seeds * schedule.total_steps(images or 0) - left.steps_done
-        found.append(Training(name, recipe, shape, steps, key, not left.seeds, left.why))
-    return found
+        key = hashlib.sha256(repr([cost, self._hardware]).encode()).hexdigest()[:16]
+        pixels = schedule.batch * (schedule.patch or pairs.shape["size"]) ** 2
+        measured = self._measured.get(key)
+        speed = Speed(**measured) if measured else on_an_h100(layout.study, recipe, pixels)
+        scored = amounts.scored_sets(layout, entry) or [recipe.data]
+        split = entry["score"].partition("/")[0]
+        seeds, left = read_repeats(name), self._repeats.of(layout, name, recipe)
+        return Training(
+            *(name, layout, recipe, pairs, key, speed, seeds, left),
+            scored_seeds=min(scored_seeds(layout, name), seeds - left.seeds),
+            scored_pixels=sum(self.pairs(layout.study, s).pixels[split] for s in scored),
+        )
 
+    @functools.cached_property
+    def external_patients(self) -> int | None:
+        """None if they are the user's own."""
+        [need] = self.needs(read_external().cohort)
+        return amounts.patients(need, "low-images") if need.given or need.source else 0
 
-def trainings(layouts: list[Layout]) -> dict[Layout, list[Training]]:
-    """Of each study. All `layouts` are of one scale."""
-    repeats = Repeats(layouts[0].scale) if layouts else None
-    return {layout: _of_study(layout, repeats) for layout in layouts if repeats}
+    @functools.cached_property
+    def external_pixels(self) -> float:
+        settings = read_external()
+        side = self._side(self.layout, self.needs(settings.cohort)[0])
+        return (self.external_patients or 0) * settings.slices * side**2

@@ -15,7 +15,7 @@ _DECLARE = "if your own files are that data set, list it under papers_data in pa
 
 
 class Difference(NamedTuple):
-    """One that is only `of_data`, and leaves them real, makes a replication. Others bar a verdict."""
+    """One `of_data` that are still real makes a replication. Any other bars a verdict."""
 
     text: str
     of_data: bool = False

@@ -50,17 +50,18 @@ def resolved(statement: Statement, seeds: int, sets: Sequence[Units], sd: float 
     """
     assumed = assumed_sd(statement)
     units = max((_of_units(assumed, each) for each in sets), default=0)
-    return statement.threshold + math.hypot(
-        _of_training(assumed if sd is None else sd, seeds), units
-    )
+    training = _of_training(assumed if sd is None else sd, seeds)
+    return statement.threshold + math.hypot(training, units)
 
 
-def seeds_needed(statement: Statement, sd: float | None = None) -> int:
-    """The fewest with which the spread of training does not hide the claimed effect."""
-    spread, claimed = assumed_sd(statement) if sd is None else sd, statement.claimed
+def suffice(statement: Statement, seeds: int) -> bool:
+    """Whether, with so many, the assumed spread of training does not hide the claimed effect."""
+    spread, claimed = assumed_sd(statement), statement.claimed
     if math.isnan(spread) or claimed is None:
-        return UNASSUMED_SEEDS
-    # One seed is judged by the assumption, whatever others have measured.
-    counts = range(1 if sd is None else 2, MOST_SEEDS)
-    enough = (n for n in counts if _of_training(spread, n) <= claimed - statement.threshold)
-    return next(enough, MOST_SEEDS)
+        return seeds >= UNASSUMED_SEEDS
+    return _of_training(spread, seeds) <= claimed - statement.threshold
+
+
+def seeds_needed(statement: Statement) -> int:
+    """No result has a say in it, so nobody can stop at the seed that suits them."""
+    return next((n for n in range(1, MOST_SEEDS) if suffice(statement, n)), MOST_SEEDS)

@@ -132,8 +132,8 @@ class Runs(BaseStudy):
         if trial.scored_on == EXTERNAL:
             shared = self.external_facts(INPUT)["patients_left_out"]
             return (
-                f"Beyond the paper: {', '.join(found)}, which no network was trained on. Compared "
-                f"with the training cohort by content, {count(shared, 'patient')} had to be left out."
+                f"Beyond the paper: {', '.join(found)}, which no network was trained on. We left "
+                f"out {count(shared, 'patient')} whose scans are in the training cohort too."
             )
         return data_sentence(origin, found, PAPER_SETS[cohort(trial.scored_on)])
 
