@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quietscan.data.splits import share_out, split_patients, spread
+from quietscan.data.splits import later_folds, share_out, split_patients, spread
 from quietscan.errors import QuietscanError
 
 SHARES = {"train": 0.7, "val": 0.15, "test": 0.15}
@@ -36,3 +36,20 @@ def test_slices_are_shared_as_equally_as_possible(total, sizes):
     assert all(
         len(set(spread(c, s)) & set(range(s))) == c for c, s in zip(counts, sizes, strict=True)
     )
+
+
+@given(st.integers(3, 60), st.integers(1, 9), st.integers(1, 9), st.integers(1, 12))
+def test_folds_keep_the_splits_sizes_and_hold_nobody_out_twice(count, val, test, folds):
+    sides = split_patients(map(str, range(count)), {"train": 10, "val": val, "test": test}, 0)
+    try:
+        every = [sides, *later_folds(sides, folds)]
+    except QuietscanError:
+        assert folds * max([*sides.values()].count(side) for side in ("val", "test")) > count
+        return
+    assert len(every) == folds
+    assert all(
+        f.keys() == sides.keys() and sorted(f.values()) == sorted(sides.values()) for f in every
+    )
+    for side in ("val", "test"):
+        held_out = [patient for fold in every for patient in fold if fold[patient] == side]
+        assert len(set(held_out)) == len(held_out)

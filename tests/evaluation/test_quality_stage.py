@@ -98,7 +98,7 @@ def test_the_stage_measures_each_main_run_with_each_seed_and_repeats(tmp_path, m
     pairs(second.pairs("train", "all"), sinograms=True)
     training = pairs(first.pairs("train", "main-25"))
     for layout, name in ((first, "input"), (first, "nlm"), (second, "input")):
-        method, _ = build_filter(name, Filter(**filters[name]), training, 1)
+        method, _ = build_filter(name, Filter(**filters[name], score="test"), [training], 1)
         write_json(layout.metrics(name), method.model_dump() | {"seeds": {"0": {}}})
     seeds = {"9": {}, "10": {}}
     write_json(second.metrics("mine"), {"run": "mine", "model": "redcnn", "seeds": seeds})

@@ -7,10 +7,13 @@ from tests.workspace import run
 ENGINES = {"dvc": ("dvc", "repro"), "snakemake": ("snakemake", "-c2")}
 
 
-def repro(project, *targets):
-    """The stages whose commands ran."""
-    output = run(project, "dvc", "repro", *targets).stdout
+def stages_in(output):
+    """The stages whose commands DVC ran."""
     return set(re.findall(r"^Running stage '(.+)':", output, re.MULTILINE))
+
+
+def repro(project, *targets):
+    return stages_in(run(project, "dvc", "repro", *targets).stdout)
 
 
 def kinds(stages):

@@ -13,16 +13,39 @@ from quietscan.pipeline.audit.audit import audit
 from quietscan.pipeline.jobs import PROJECTOR
 from quietscan.pipeline.tracing import PACKAGE, Tracer, is_plumbing
 from tests.graph.papers import PAPERS, files_of
-from tests.graph.running import append, commit_all, contents, kinds, repro
+from tests.graph.running import append, commit_all, contents, kinds, repro, stages_in
+from tests.planning.test_claims_plan import HEADLINE
 from tests.workspace import copy_project, run, set_params
 
 pytestmark = pytest.mark.slow
 REPORTS = Path("reports", "smoke")
-DATA_STAGES = ("download", "fetch", "prepare", "simulate", "project", "photos", "filter")
+DATA_STAGES = (
+    "download",
+    "fetch",
+    "prepare",
+    "simulate",
+    "project",
+    "photos",
+    "filter",
+    "prepare_external",
+)
 
 
 def within(key, sections):
     return any(f"{key}.".startswith(f"{section}.") for section in sections)
+
+
+def trained(project):
+    return {file.parent.name for file in project.glob("runs/smoke/*/*/weights.safetensors")}
+
+
+def test_dvcs_headline_target_runs_what_it_needs_and_the_rest_repeats_none_of_it(finished):
+    first, rest = (
+        stages_in((finished / f"{name}.log").read_text()) for name in ("headline", "rest")
+    )
+    assert {s.partition("@")[2] for s in first if s.startswith("train@")} == set(HEADLINE)
+    assert not {"fetch-photos@remote", "simulate@main-mixed", "task@quality", "report"} & first
+    assert "report" in rest and not first & rest
 
 
 def test_every_table_and_figure_is_made_and_then_nothing_is_left_to_do(project):
@@ -61,7 +84,7 @@ def test_each_job_holds_the_code_and_parameters_that_its_stage_uses(finished):
 
 def test_an_edit_to_a_plot_only_draws_again(project):
     append(project / "src/quietscan/report/panels.py", "EDITED = True\n")
-    assert kinds(repro(project)) == {"validate", "trace", "render", "report"}
+    assert kinds(repro(project)) == {"validate", "trace", "render", "report", "headline"}
 
 
 def test_dvc_shows_a_few_numbers_for_each_run_and_overlays_the_curves(project):
@@ -141,7 +164,15 @@ def test_make_repro_fails_when_the_results_are_not_the_committed_ones(project):
 
 def test_snakemake_makes_the_same_bytes_and_neither_engine_repeats_the_other(project, tmp_path):
     other = copy_project(tmp_path / "other")
-    run(other, "snakemake", "-c2")
+    run(other, "snakemake", "-c2", "headline")
+    first = contents(other, "data/smoke/samples/**/facts.json")
+    assert trained(other) == set(HEADLINE)
+    assert not list(other.glob("data/smoke/*/**/remote"))
+    assert "shows 24 of the 81 methods" in run(other, "quietscan", "report").stdout
+    assert "The report is partial" in run(other, "quietscan", "audit").stdout
+    assert "job.train@redcnn-25" not in run(other, "snakemake", "-c2").stdout
+    assert first.items() < contents(other, "data/smoke/samples/**/facts.json").items()
+    assert "partial" not in run(other, "quietscan", "audit").stdout
     for pattern in (f"{REPORTS}/metrics/**/*.*", "runs/**/curve.csv", "runs/**/*.safetensors"):
         assert contents(other, pattern) == contents(project, pattern) != {}
     assert repro(other) == set()

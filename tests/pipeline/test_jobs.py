@@ -14,7 +14,7 @@ import json
 from quietscan.pipeline.jobs import current_jobs
 print(json.dumps({stage: job.content.decode() for stage, job in current_jobs("smoke").items()}))
 """
-REPORTS = {"render", "report"}
+REPORTS = {"render", "report", "headline"}
 
 
 def jobs(project):

@@ -6,16 +6,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom, false_discovery_control, ttest_1samp
 
+from quietscan.data.splits import later_folds, split_patients
 from quietscan.evaluation.statistics import ALPHA, mean_interval
+from quietscan.report.claims import power
+from quietscan.report.claims.power import Units
+from quietscan.report.claims.reading import read_paper
 from quietscan.report.claims.rules import (
     CONTRADICTED,
     INCONCLUSIVE,
     SUPPORTED,
+    Folds,
     Gap,
     Test,
     judge,
     judge_together,
 )
+from quietscan.report.claims.statements import statements
+from tests.workspace import ROOT
 
 ASSUMED = 0.2 * math.sqrt(2)  # two networks' PSNR
 RATE = ALPHA / 2
@@ -106,3 +113,50 @@ def test_many_comparisons_and_many_claims_do_not_raise_the_rate():
     assert_at_most([judge(Test(gaps)).verdict for gaps in ties], CONTRADICTED, RATE)
     papers = [[r.verdict for r in judge_together([Test([g]) for g in gaps])] for gaps in ties]
     assert_at_most([SUPPORTED in verdicts for verdicts in papers], True, RATE)
+
+
+SIDES = split_patients(map(str, range(10)), {"train": 0.7, "val": 0.1, "test": 0.2}, 0)
+FOLDS = [
+    {side: [int(p) for p in sides if sides[p] == side] for side in ("train", "test")}
+    for sides in (SIDES, *later_folds(SIDES, 5))
+]
+
+
+def cross_validated(random, seeds, learnt, training_sd):
+    """AAPM's five folds. A network's lead follows its patients, in training and in the test."""
+    traits, table = random.normal(0, 1, 10), np.zeros((seeds, 10))
+    table += random.normal(0, training_sd, (seeds, 1))  # every fold starts from the same seed
+    for fold in FOLDS:
+        own = random.normal(0, training_sd, (seeds, 1)) + learnt * traits[fold["train"]].mean()
+        table[:, fold["test"]] += own + traits[fold["test"]]
+    held_out = [next(n for n, f in enumerate(FOLDS) if p in f["test"]) for p in range(10)]
+    return Gap([table], training_sd, {0: Folds(held_out, 7)})
+
+
+@pytest.mark.parametrize("seeds", [1, 3])
+@pytest.mark.parametrize(("learnt", "training_sd"), [(0, 0), (0.3, 0), (0.3, 1), (-1, 0.3), (0, 5)])
+def test_the_stated_rate_holds_with_folds_whose_training_sets_overlap(seeds, learnt, training_sd):
+    random = np.random.default_rng(seeds)
+    gaps = [cross_validated(random, seeds, learnt, training_sd) for _ in range(600)]
+    verdicts = [judge(Test([each])).verdict for each in gaps]
+    assert_at_most(verdicts, SUPPORTED, RATE)
+    assert_at_most(verdicts, CONTRADICTED, RATE)
+
+
+def test_the_simulation_catches_a_rule_that_ignores_the_folds():
+    random = np.random.default_rng(0)
+    gaps = [Gap(cross_validated(random, 1, 0.3, 0).tables, 0) for _ in range(600)]
+    with pytest.raises(AssertionError):
+        assert_at_most([judge(Test([each])).verdict for each in gaps], SUPPORTED, RATE)
+
+
+@pytest.mark.parametrize(("seeds", "units"), [(1, 50), (5, 15), (1, 4)])
+def test_the_effect_that_plan_calls_resolved_is_supported_four_times_in_five(
+    seeds, units, monkeypatch
+):
+    monkeypatch.chdir(ROOT)
+    claim = next(s for s in statements(read_paper("ossmdnet")) if s.id == "cbsd68-25-dncnn.psnr")
+    effect, random = power.resolved(claim, seeds, [Units(units)], None), np.random.default_rng(0)
+    gaps = [gap(effect, seeds, units, ASSUMED, ASSUMED, random) for _ in range(400)]
+    verdicts = [judge(Test([each], claim.threshold)).verdict for each in gaps]
+    assert 0.72 < verdicts.count(SUPPORTED) / len(verdicts) < 0.9

@@ -63,7 +63,8 @@ def test_the_paper_scale_of_params_is_what_the_claims_ask_for(study):
             own = {k: v for k, v in listing.runs[run].items() if k in ("network", "objective")}
             assert own == paper.variants.get(run, {}), run
             ours = read_recipe(run, "paper")
-            flat = {"sigma": ours.sigma} | {f"schedule.{k}": v for k, v in ours.schedule}
+            flat = {"sigma": ours.sigma, "data": ours.data}
+            flat |= {f"schedule.{k}": v for k, v in ours.schedule}
             assert dict(recipe).items() <= flat.items(), run
     for panel in paper.panels.values():
         assert {panel.data, *panel.trained_on} <= CATALOGUE.keys()
@@ -122,8 +123,27 @@ def test_one_seed_supports_a_decibel_and_says_what_a_small_claim_needs():
     found = judged(as_published("ossmdnet", only="natural/cbsd68"))
     small = found["cbsd68-25-mambair.psnr"]
     assert (small.verdict, small.ours, small.seeds) == ("inconclusive", "0.040", "1")
-    assert "repeats" in small.reason
-    assert judged(as_published("denomamba", only="same/25"))[BEST].verdict == "supported"
+    assert (small.provisional, small.seeds_needed) == ("yes", "10")
+    assert small.command == "make repro SCALE=paper CLAIMS=ossmdnet/cbsd68-25-mambair REPEATS=10"
+    large = judged(as_published("denomamba", only="same/25"))[BEST]
+    assert (large.verdict, large.kind, large.provisional) == ("supported", "reproduction", "")
+
+
+def test_a_verdict_from_fewer_seeds_than_were_set_is_provisional_and_later_ones_are_named(table1):
+    edit_params(lambda p: p.update(repeats=3))
+    finding = judged(table1)[BEST]
+    assert finding.provisional and "1 of the 3 seeds" in finding.reason and not finding.added_later
+    as_published("denomamba", (0, 1, 2), only="same/25")
+    edit_json(table1.facts("n2n-25"), lambda f: f.update(evaluation={"reported_before": [1]}))
+    found = judged(table1)
+    assert not found[BEST].provisional and "after a report on 1 training" in found[BEST].reason
+    assert found[BEST].added_later and not found["generative-25.psnr"].added_later
+
+
+def test_later_runs_do_not_move_a_headline_verdict(table1):
+    before = [finding for finding in judged(table1).values() if finding.headline]
+    as_published("denomamba")
+    assert [finding for finding in judged(table1).values() if finding.headline] == before
 
 
 def test_the_patient_is_the_unit():
@@ -150,7 +170,10 @@ def test_the_patient_is_the_unit():
 @pytest.mark.parametrize("scale", ["smoke", "demo"])
 def test_a_run_below_paper_scale_shows_ours_and_never_judges(scale):
     found = judged(as_published("denomamba", scale=scale, only="same/25"))
-    assert {finding.verdict for finding in found.values()} == {"not testable"}
+    assert {finding.verdict for finding in found.values()} == {"not run yet", "not testable"}
+    assert found[BEST].command == "make repro SCALE=paper CLAIMS=denomamba/best-25"
+    assert "Piglet, which is given out only on request" in found["best-piglet.psnr"].reason
+    assert not found["time.seconds"].command and "processor" in found["time.seconds"].reason
     assert (found[BEST].ours, found[BEST].data) == ("0.960", "real: AAPM 2016")
     assert scale in found[BEST].reason
 
@@ -171,8 +194,6 @@ FAULTS = {
     ],
     "images scored are not AAPM 2016": [
         lambda at: _sources(at, "LIDC-IDRI-0001"),
-        lambda at: _sources(at, "Piglet"),
-        lambda at: _sources(at, "own scans"),
         lambda at: _sources(at, "AAPM 2016", origin="synthetic"),
     ],
     "training images are not AAPM 2016": [
@@ -190,6 +211,14 @@ FAULTS = {
     "resize is not the paper's 256": [
         lambda _: edit_params(lambda p: p["scales"]["paper"].update(resize=64))
     ],
+    "data is not the paper's main-25": [
+        lambda at: edit_json(
+            at.facts("n2n-25"), lambda f: f["training"]["parameters"].update(data="x")
+        )
+    ],
+    "n2n-25 is not of the model n2n": [
+        lambda at: edit_json(at.metrics("n2n-25"), lambda m: m.update(model="redcnn"))
+    ],
     "does not list the run wgan-25": [lambda _: edit_params(lambda p: p["runs"].pop("wgan-25"))],
     "wgan-25 has not been evaluated": [lambda at: at.records("wgan-25").unlink()],
     "no images for table 1": [lambda at: edit_records(at, "wgan-25", lambda lines: lines[:0])],
@@ -199,11 +228,33 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("reason", "fault"), [(r, f) for r in FAULTS for f in FAULTS[r]])
-def test_an_experiment_that_is_not_the_papers_is_not_testable(table1, reason, fault):
+def test_an_experiment_that_is_not_the_papers_gets_no_verdict(table1, reason, fault):
     fault(table1)
     finding = judged(table1)[BEST]
-    assert finding.verdict == "not testable"
+    assert (finding.verdict, finding.kind) == ("not run yet", "")
     assert reason.lower() in finding.reason.lower()
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda at: _sources(at, "Piglet"), "images scored are not AAPM 2016"),
+        (lambda at: _trained_on(at, "AAPM 2016\nown scans"), "training images are not AAPM 2016"),
+        (
+            lambda at: edit_json(at.facts("n2n-25"), lambda f: f["training"].update(images=90)),
+            "an epoch has 90 images, and the paper's 760",
+        ),
+    ],
+)
+def test_other_real_data_give_a_replication_and_a_reduced_network_on_them_none(
+    table1, change, reason
+):
+    change(table1)
+    finding = judged(table1)[BEST]
+    assert (finding.verdict, finding.kind) == ("supported", "replication")
+    assert reason in finding.reason and reason in caption(table1)
+    FAULTS["not at the paper's size"][0](table1)
+    assert judged(table1)[BEST].verdict == "not run yet"
 
 
 def caption(layout):
@@ -239,21 +290,24 @@ def test_a_verdict_says_what_sets_our_network_apart(scale):
     assert "our reading of n2n, vimednet" in reason
 
 
-def test_own_scans_judge_once_they_are_declared_the_papers(table1):
+def test_own_scans_replicate_and_reproduce_once_they_are_declared_the_papers(table1):
     _sources(table1, "own scans")
     _trained_on(table1, "own scans")
     assert "papers_data" in judged(table1)[BEST].reason
+    assert judged(table1)[BEST].kind == "replication"
     edit_params(lambda p: p.update(papers_data=["aapm"]))
-    assert judged(table1)[BEST].verdict == "supported"
+    assert judged(table1)[BEST].kind == "reproduction"
 
 
-def test_sinograms_made_from_images_and_too_few_patients_do_not_judge_ps3t():
+def test_sinograms_made_from_images_and_too_few_patients_replicate_ps3t():
     layout = as_published("ps3t", only="main/abdomen")
     for run in ("drl", "sadiff", "gedformer", "ps3t"):
         edit_records(layout, run, lambda lines: lines[1:])
     assert "15 patients" in judged(layout)["best-abdomen.psnr"].reason
     _sources(layout, "Mayo LDCT abdomen" + FROM_IMAGES)
-    assert "scanner's projections" in judged(layout)["best-abdomen.psnr"].reason
+    finding = judged(layout)["best-abdomen.psnr"]
+    assert "scanner's projections" in finding.reason
+    assert (finding.verdict, finding.kind) == ("supported", "replication")
 
 
 def test_real_and_synthetic_patients_are_never_pooled():
@@ -318,16 +372,16 @@ def test_a_missing_claims_file_is_named():
 )
 def test_an_ablation_judges_only_as_the_paper_has_it(change, reason):
     layout = as_published("denomamba", only="table6")
-    assert judged(layout)["no-cfm.psnr"].verdict != "not testable"
+    assert judged(layout)["no-cfm.psnr"].kind == "reproduction"
     edit_params(lambda p: p["runs"]["no-cfm"].update(change))
     assert reason in judged(layout)["no-cfm.psnr"].reason
 
 
-def test_a_part_of_a_set_of_photographs_or_another_dose_does_not_judge():
+def test_a_part_of_a_set_of_photographs_or_another_dose_is_no_reproduction():
     photographs = as_published("ossmdnet", only="remote/aid/25")
-    assert judged(photographs)["headline.psnr"].verdict != "not testable"
+    assert judged(photographs)["aid-25-mambair.psnr"].kind == "reproduction"
     shutil.copy(ROOT / "data/published/ossmdnet/claims.yaml", "data/published/ossmdnet")
-    assert "fewer than 600 scenes" in judged(photographs)["headline.psnr"].reason.lower()
+    assert "fewer than 600 scenes" in judged(photographs)["aid-25-mambair.psnr"].reason.lower()
     edit_params(lambda p: p["sinograms"]["ps3t"]["anatomies"]["chest"].update(dose=0.9))
     chest = as_published("ps3t", only="main/chest")
     assert "dose is not the paper's" in judged(chest)["best-chest.psnr"].reason

@@ -70,7 +70,7 @@ def test_every_table_and_figure_comes_in_order_and_every_link_leads_somewhere(pr
 
 
 def test_the_top_states_the_scale_the_data_and_the_verdicts(project, page):
-    top = " ".join(text for _, text in page.texts).partition("DenoMamba: each claim")[0]
+    top = " ".join(text for _, text in page.texts).partition("DenoMamba: the headline claims")[0]
     assert "Scale: demo." in top
     assert f"3 real patients (stand-in: {TAG}, LIDC-IDRI-0001)" in top
     with (project.reports / "claims.csv").open(encoding="utf-8") as file:
