@@ -123,7 +123,8 @@ def test_work_of_another_evaluation_is_not_taken_up(pairs, change):
     again, pace = Halving(), Pace(2 if change == "batch" else 1, 0)
     identity = {"identity": lambda *_: "y"} if change == "identity" else identity
     evaluate(METHOD, {0: again}, [pairs], LAYOUT, pace=pace, **identity)
-    assert sorted(again.seen) == list(range(7))
+    # The last image is a batch by itself at either pace.
+    assert sorted(again.seen) == list(range(6 if change == "batch" else 7))
 
 
 def test_a_new_seed_and_a_new_set_are_scored_alone(pairs):

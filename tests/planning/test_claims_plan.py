@@ -43,7 +43,8 @@ def _project(tmp_path, monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_: pytest.fail("plan is offline"))
     for name in ("params.yaml", "kept-edits.json"):
         shutil.copy(ROOT / name, name)
-    shutil.copytree(ROOT / "data/published", "data/published")
+    for name in ("data/published", "stages"):
+        shutil.copytree(ROOT / name, name)
 
 
 def quietscan(*words):
@@ -187,3 +188,15 @@ def test_claims_are_named_as_people_type_them():
     ):
         with pytest.raises(QuietscanError, match=words):
             stages_for([typed])
+
+
+def test_the_scanners_projections_make_a_reproduction_within_a_modest_disk():
+    assert (
+        planned("best-chest.psnr")["claims"]["ps3t/best-chest.psnr"]["verdicts"][0]["kind"]
+        == "replication"
+    )
+    edit_params(lambda p: p["sinograms"]["ps3t"].update(source="projections"))
+    plan = planned("ps3t/headline")
+    for claim in plan["claims"].values():
+        assert [(v["kind"], v["units"]) for v in claim["verdicts"]] == [("reproduction", 15)]
+    assert plan["disk_gb"] < plan["download_gb"] < 823 / 3

@@ -84,8 +84,9 @@ def as_published(study, seeds=(0,), scale="paper", only=""):
         training["seeds"] = {s: {"curve": curve, "seconds": 7200} for s, curve in curves.items()}
         write_json(layout.facts(run), {"training": training})
         sets = [f"ldct-{a}" for a in ("abdomen", "head", "chest")] * (study == "ps3t")
-        titles = [{"source": CATALOGUE[name].title} for name in sets or panel.trained_on]
-        write_csv(layout.splits / "train" / f"{data}.csv", ["source"], titles)
+        titles = [CATALOGUE[name].title for name in sets or panel.trained_on]
+        rows = [{"source": t, "origin": "real", "patient": n} for t in titles for n in range(7)]
+        write_csv(layout.splits / "train" / f"{data}.csv", [*rows[0]], rows)
     return layout
 
 

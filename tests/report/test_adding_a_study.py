@@ -49,7 +49,7 @@ def test_the_documented_study_gives_a_table_a_figure_a_claim_and_a_page(tmp_path
     assert (claim["published"], claim["ours"][:4], claim["verdict"]) == (
         "3.5",
         "6.02",
-        "not testable",
+        "not run yet",
     )
 
 

@@ -252,7 +252,7 @@ def test_ablations_show_the_listed_runs_with_their_costs(project):
 
 
 def test_a_table_without_its_runs_says_so(project):
-    assert "No tests: params.yaml does not list ablation-full" in Shown(project, 7).text
+    assert "No tests: they need ablation-full" in Shown(project, 7).text
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-CLAIMS = "`headline`, or ids such as best-25 or ps3t/best-chest, with commas between them."
+CLAIMS = "`headline`, or claims' ids, each perhaps after `<study>/`, with commas between them."
 
 
 def plan(

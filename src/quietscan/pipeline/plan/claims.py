@@ -11,7 +11,7 @@ from quietscan.data.sources.catalogue import CATALOGUE, GB
 from quietscan.data.splits import split_patients
 from quietscan.pipeline import params
 from quietscan.pipeline.claim_targets import on_external, unlisted, work_for
-from quietscan.pipeline.data_sets import Need, given, source
+from quietscan.pipeline.data_sets import Need, given, projection_patients, source
 from quietscan.pipeline.plan import amounts
 from quietscan.pipeline.plan.costs import Costs
 from quietscan.pipeline.plan.speeds import sized_by
@@ -90,14 +90,18 @@ class Planner:
     def _need(self, cohort: str) -> Need:
         return self.runs.needs(cohort)[0]
 
+    def _is_rebinned(self, statement: Statement) -> bool:
+        return params.read(f"sinograms.{statement.paper.study}.source", str, "") == "projections"
+
     def _units(self, statement: Statement, panel: Panel) -> Units | None:
         if not (cohort := CATALOGUE[panel.data].cohort):
             whole = statement.paper.fewest_units.get(panel.data)
             return Units(whole) if whole and not given(panel.data) else None
-        settings, patients = (
-            amounts.cohort_of(self.layout, cohort),
-            amounts.patients(self._need(cohort)),
-        )
+        if self._is_rebinned(statement) and not self._need(cohort).given:
+            count = projection_patients(self.layout.of(statement.paper.study), cohort).get("test")
+            return Units(count) if count else None
+        settings = amounts.cohort_of(self.layout, cohort)
+        patients = amounts.patients(self._need(cohort))
         if not patients or patients < sum(map(bool, settings.shares.values())):
             return None
         sides = Counter[str](split_patients(map(str, range(patients)), settings.shares, 0).values())

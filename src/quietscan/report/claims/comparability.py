@@ -102,17 +102,17 @@ class Comparability:
 
 def caveat(study: BaseStudy, table: int, **where: str) -> str:
     """What a caption says of the published lines of `table` whose fields equal `where`."""
-    listed, experiments, described = {**study.filters, **study.runs}, [], False
+    listed, experiments = {**study.filters, **study.runs}, []
     for panel in study.paper.panels.values():
         if panel.table == table and panel.where.items() <= where.items():
             keys = [line["key"] for line in study.paper.lines(panel)]
-            experiments += [(key, panel) for key in keys if panel.run_of(key) in listed]
-            described = True
+            own = [(key, panel) for key in keys if panel.run_of(key) in listed]
+            # Where none of the paper's methods is run, the input still tells what the images are.
+            inputs = [(n, panel.model_copy(update={"runs": {n: n}})) for n in study.filters]
+            experiments += own or inputs[:1]
     text = "Published numbers are as the paper prints them"
-    if not described:
+    if not experiments:
         return f"{text}, and not comparable: claims.yaml does not describe this experiment."
     if found := Comparability(Evidence(study)).differences(experiments):
         return f"{text}, and not comparable: {'; '.join(each.text for each in found)}."
-    if not experiments:
-        return f"{text}. None of its methods has been run here."
     return f"{text}. Ours are of its data sets, sizes and schedule, if not of the very same images."

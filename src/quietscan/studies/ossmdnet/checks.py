@@ -35,7 +35,7 @@ def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
         found = repeated(lines_of(paper, first), lines_of(paper, second), on, fields)
         check = "A network has the same scores in both tables."
         yield f"tables-{first}-{second}", f"Tables {first} and {second}", check, *found
-    (claim,) = (claim for claim in paper.claims if claim.id == "headline")
+    (claim,) = (claim for claim in paper.claims if claim.id == "aid-25-mambair")
     panels = paper.matching(["natural/*", "remote/*"])
     parts, fits = [], []
     for metric, stated in claim.stated.items():
