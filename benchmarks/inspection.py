@@ -22,7 +22,7 @@ from quietscan.evaluation.inspection.series import inspect_series
 from quietscan.io.scan import Place, Slice
 from quietscan.physics.dose import Scanner, lower_dose
 
-SLICES = 3
+SLICES, LONG = 3, 8
 MAYO_MM = 0.74  # the arrays do not say
 # A case's name, the check that should flag it or None, and (slices, H, W) before and after.
 Case = tuple[str, str | None, np.ndarray, np.ndarray]
@@ -80,6 +80,11 @@ def cases(full: np.ndarray, low: np.ndarray, mm: float) -> Iterator[Case]:
             yield "lung vessels erased in 60 mm of one slice", "anatomy", low, erased
 
 
+def lower(full: np.ndarray, mm: float, dose: float, seeds: range) -> np.ndarray:
+    """Padding, which reads as air, stays free of noise."""
+    return np.where(full == -1000, full, lower_dose(full, mm, dose, Scanner(), seeds))
+
+
 def simulated(folder: Path, choosing: bool) -> Iterator[tuple[float, Case]]:
     for number, patient in enumerate(sorted(folder.glob("*/*/"))):
         if (number % 3 == 0) != choosing:
@@ -87,12 +92,11 @@ def simulated(folder: Path, choosing: bool) -> Iterator[tuple[float, Case]]:
         series = max(read_ct(patient), key=len)
         full = np.stack([series.read(i) for i in spread(min(SLICES, len(series)), len(series))])
         mm, seeds = series.pixel_mm[0], range(number * SLICES, number * SLICES + len(full))
-        low, lowest = (
-            np.where(full == -1000, full, lower_dose(full, mm, dose, Scanner(), seeds))
-            for dose in (0.25, 0.1)
-        )
-        yield mm, ("only noise: from a tenth of the dose", None, lowest, full)
-        yield from ((mm, case) for case in cases(full, low, mm))
+        yield mm, ("only noise: from a tenth of the dose", None, lower(full, mm, 0.1, seeds), full)
+        yield from ((mm, case) for case in cases(full, lower(full, mm, 0.25, seeds), mm))
+        if len(series) >= LONG:
+            low = lower(series.hu, mm, 0.25, range(len(series)))
+            yield mm, ("only noise: a whole series", None, low, series.hu)
 
 
 def mayo(folder: Path) -> Iterator[tuple[float, Case]]:

@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from quietscan.evaluation.inspection.findings import Estimate, judged
 from quietscan.evaluation.inspection.series import Unfit, inspect_series
+from quietscan.evaluation.inspection.slice_pair import SlicePair
 from quietscan.io.scan import Place, Slice
 from quietscan.physics.phantoms.patient import phantom
 
@@ -164,6 +165,15 @@ def test_many_faint_lung_vessels_are_flagged_together():
     assert found.figures["lung_vessels_faded"] and found.outcome == "flagged"
 
 
+@pytest.mark.parametrize("left", [0, 0.5])
+def test_noise_cut_off_in_the_lung_is_no_shift(left):
+    clean, mm = chest()
+    grain = 200 * np.random.default_rng(0).standard_normal(clean.shape)
+    before, after = (np.maximum(clean + share * grain, -1024) for share in (1, left))
+    lung = findings(before, after, mm)["shift"].figures["tissues"]["lung"]
+    assert lung["outcome"] == "not measured" and 4 < -lung["shift_hu"] < lung["margin_hu"]
+
+
 def test_locally_stronger_noise_is_not_anatomy():
     added = noise(15) * (1 + 3 * np.exp(-((ROWS / 15) ** 2)))
     assert objections(body() + added, body()) == {}
@@ -222,6 +232,15 @@ def test_lesions_keep_what_a_known_network_leaves(gain, outcome):
     assert [row["kept"] for row in found.figures["lesions"]] == pytest.approx([gain] * 3, abs=1e-3)
     other = findings(clean + grain, clean, mm, network)["lesions"]
     assert other.outcome == "not measured" and "not this network's output" in other.text
+
+
+@given(st.floats(0, 30))
+def test_extremes_are_those_of_scipy(mm):
+    one = Slice.of(Place(0, (40, 25)), noise(10)[:40, :25])
+    pair = SlicePair(one, one, MM)
+    for pick, scipy in ((np.minimum, ndimage.minimum_filter), (np.maximum, ndimage.maximum_filter)):
+        expected = scipy(one.hu, pair.pixels(mm), mode="constant")
+        np.testing.assert_array_equal(pair.extreme(pick, one.hu, mm), expected)
 
 
 @given(st.floats(-3, 3), st.floats(0, 3))

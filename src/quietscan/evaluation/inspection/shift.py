@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -10,12 +11,15 @@ from quietscan.evaluation.inspection.slice_pair import TISSUES, SlicePair
 
 CHECK = "shift", "CT numbers"
 LIMIT_HU = 4.0
+UNEVEN_NOISE = 1.5  # more is cut off than if a tissue and its noise were the same throughout
 REGION_MM, REGION_DEVIATIONS = 30.0, 5.0
 
 
 @dataclass(frozen=True)
 class Shifts:
-    """Of one slice. By tissue, (3, tiles): the sums of the shift, of pixels, and of its doubt."""
+    """Of one slice. By tissue, (4, tiles): sums of the shift, of the pixels, of those that are cut
+    off at the scale's lower end, and of how far below their tissue that end lies.
+    """
 
     tissues: dict[str, np.ndarray]
     region: Estimate | None
@@ -25,10 +29,9 @@ def measure(pair: SlicePair) -> Shifts:
     tissues = {}
     floor = pair.before.min(where=pair.body, initial=0)
     for name, mask in pair.tissues.items():
-        shift = -pair.removed[mask]
-        # Noise cut off at the scale's lower end raises the mean, by about this much.
-        doubt = (pair.before[mask] <= floor) * np.abs(shift)
-        tissues[name] = pair.tile_sums(mask, shift, np.ones_like(shift), doubt)
+        shift, cut = -pair.removed[mask], pair.before[mask] <= floor
+        depth = cut * (pair.guide[mask] - floor)
+        tissues[name] = pair.tile_sums(mask, shift, np.ones_like(shift), cut, depth)
     return Shifts(tissues, _worst_region(pair))
 
 
@@ -53,8 +56,15 @@ def _worst_region(pair: SlicePair) -> Estimate | None:
 
 
 def _pooled(tiles: list[np.ndarray]) -> Estimate | None:
-    shift, doubt = (Estimate.ratio([one[rows] for one in tiles]) for rows in ([0, 1], [2, 1]))
-    return replace(shift, margin=shift.margin + doubt.value) if shift and doubt else None
+    """Noise that is cut off raises the mean before, so the margin grows by what that may add."""
+    shift = Estimate.ratio([one[:2] for one in tiles])
+    _, pixels, cut, depth = np.concatenate(tiles, axis=1).sum(axis=1)
+    if shift is None or not cut:
+        return shift
+    share = min(cut / pixels, 0.45)
+    deviations = -NormalDist().inv_cdf(share)
+    raised = depth / cut / deviations * (NormalDist().pdf(deviations) - deviations * share)
+    return replace(shift, margin=shift.margin + UNEVEN_NOISE * max(float(raised), 0))
 
 
 def finding(slices: Mapping[int, Shifts]) -> Finding:

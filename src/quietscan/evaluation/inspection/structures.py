@@ -56,11 +56,12 @@ def _loudness(pair: SlicePair) -> np.ndarray:
 
     The finest grain of the removed part shows it. The opening takes out what vessels add to that.
     """
-    grains = np.abs(pair.filtered(1 - pair.gaussian(GRAIN_MM)))
-    before, removed = (
-        ndimage.grey_opening(pair.box_mean(grain, 4.0), pair.pixels(NEIGHBOURHOOD_MM))
-        for grain in grains
-    )
+    grains = [
+        pair.box_mean(abs(grain), 4.0) for grain in pair.filtered(1 - pair.gaussian(GRAIN_MM))
+    ]
+    for pick in (np.minimum, np.maximum):
+        grains = [pair.extreme(pick, grain, NEIGHBOURHOOD_MM) for grain in grains]
+    before, removed = grains
     usual = max(LEAST_NOISE_HU, float(np.median(before[pair.soft][::7])))
     return np.maximum(pair.box_mean(removed, NEIGHBOURHOOD_MM) / usual, 1)
 

@@ -13,7 +13,7 @@ from quietscan.evaluation.inspection.series import Inspection, Read
 from quietscan.evaluation.inspection.structures import Spot
 
 # By anatomy: each window's name, level and width in HU.
-SOFT, BONE = ("Soft-tissue", 40, 400), ("Bone", 400, 1800)
+SOFT, BONE = ("Soft tissue", 40, 400), ("Bone", 400, 1800)
 WINDOWS = {
     "abdomen": (SOFT, BONE),
     "chest": (SOFT, ("Lung", -600, 1500)),
