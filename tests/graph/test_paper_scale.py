@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 
 from tests.data.sources.standins import lay_out_gated, stand_ins
 from tests.graph.papers import PAPERS, files_of
+from tests.graph.running import contents
 from tests.workspace import ROOT, copy_project, run, set_params
 
 pytestmark = pytest.mark.slow
@@ -47,10 +48,16 @@ def test_it_runs_without_the_gated_sets_and_fills_in_once_they_are_there(tmp_pat
     project = copy_project(tmp_path)
     with stand_ins(project, gated=False) as overrides:
         set_params(project, **cut_down() | overrides)
+        run(project, "snakemake", "-c2", "headline", no_proxy="127.0.0.1")
+        assert not {"dota", "aid"} & {f.name for f in project.glob("data/downloads/*")}
+        assert {f.name for f in project.glob("runs/paper/*/*")} == {*RUNS[:2], "drl", "ps3t"}
+        first = contents(project, "data/paper/**/facts.json")
         run(project, "snakemake", "-c2", no_proxy="127.0.0.1")
+    assert first.items() < contents(project, "data/paper/**/facts.json").items()
     for study in PAPERS:
         assert {f.name for f in (project / REPORTS / study).iterdir()} == files_of(study)
     assert "AAPM 2016 (its own low dose)" in sources(project, "denomamba/table1")
+    assert "Mayo LDCT abdomen (its own low dose)" in sources(project, "denomamba/table1")
     assert "Mayo LDCT abdomen" in sources(project, "ps3t/table2")
     photographs = (project / REPORTS / "ossmdnet/table1.csv").read_text("utf-8")
     assert "real published,ossmdnet-natural-50,OSSMDNet,psnr_kodak24," in photographs
@@ -66,4 +73,6 @@ def test_it_runs_without_the_gated_sets_and_fills_in_once_they_are_there(tmp_pat
         assert title in sources(project, table)
     assert "passed" in run(project, "quietscan", "audit").stdout
     with (project / REPORTS / "claims.csv").open(encoding="utf-8") as file:
-        assert {claim["verdict"] for claim in csv.DictReader(file)} == {"not testable"}
+        claims = {claim["id"]: claim for claim in csv.DictReader(file)}
+    assert {claim["verdict"] for claim in claims.values()} == {"not run yet", "not testable"}
+    assert "best-25.psnr.external" in claims
