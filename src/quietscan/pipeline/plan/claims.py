@@ -144,6 +144,9 @@ class Planner:
 
         sets = {panel.data: self._units(statement, panel) for _, panel in statement.compared()}
         titles = ", ".join(CATALOGUE[name].title for name in sets)
+        if statement.metric.read == "curve":  # which has one value for each training
+            yield Outlook(self._kind(statement, sets), "the validation curves", seeds, None)
+            return
         yield outlook(self._kind(statement, sets), titles, [*sets.values()])
         if on_external(statement) and (patients := self.runs.external_patients) != 0:
             yield outlook(
