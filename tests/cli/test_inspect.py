@@ -149,6 +149,16 @@ def test_the_lesions_meet_the_network_as_denoise_applies_it(inspect, denoise, we
         inspect("smith.npy", "out.npy", "--weights", weights["rgb"])
 
 
+def test_lesions_names_the_built_in_denoiser_at_any_strength(inspect, run):
+    run("denoise", "smith.npy", "out.npy", "--strength", 0.5)
+    for strength, own in ((0.5, True), (1, False)):
+        printed = inspect("smith.npy", "out.npy", "--lesions", "--strength", strength, "--json")
+        lesions = json.loads(printed.stdout)["series"][0]["findings"][-1]
+        assert lesions["figures"]["after_is_its_output"] is own
+    with pytest.raises(QuietscanError, match="add --lesions"):
+        inspect("smith.npy", "out.npy", "--strength", 0.5)
+
+
 def test_without_weights_torch_is_not_imported(inspect):
     command = [sys.executable, "-X", "importtime", "-m", "quietscan", "inspect"]
     words = ["smith.npy", "jones.npy", "--html", "page.html"]

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option
 
 from quietscan.cli.file_commands import Overwrite, PixelSize
+from quietscan.errors import QuietscanError
 
 STATUS = {"passed": 0, "flagged": 1, "not measured": 3}
 
@@ -19,9 +20,13 @@ def inspect(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with all figures.")] = False,
     slices: Annotated[int, Option(min=1, help="The most slices to examine in a series.")] = 32,
+    lesions: Annotated[
+        bool, Option("--lesions", help="Also test the built-in denoiser on inserted lesions.")
+    ] = False,
     weights: Annotated[
-        Path | None, Option(help="The weights that made AFTER, to test on inserted lesions.")
+        Path | None, Option(help="Test these weights on inserted lesions instead.")
     ] = None,
+    strength: Annotated[float, Option(help="As given to denoise.")] = 1.0,
     dose: Annotated[float | None, Option(help="As given to denoise.")] = None,
     resample: Annotated[bool, Option(help="As given to denoise.")] = True,
     seed: Annotated[int, Option(help="As given to denoise.")] = 0,
@@ -37,10 +42,15 @@ def inspect(
     from quietscan.cli import inspecting
 
     denoising = None
-    if weights:
+    if lesions or weights:
         from quietscan.cli.denoise import Denoising
+        from quietscan.models.weights import SHIPPED
 
-        denoising = Denoising(weights, dose, pixel_mm, resample, device, seed=seed)
+        denoising = Denoising(
+            weights or SHIPPED, dose, pixel_mm, resample, device, seed=seed, strength=strength
+        )
+    elif (strength, dose, resample, seed) != (1, None, True, 0):
+        raise QuietscanError("denoise's options serve the lesion check: add --lesions or --weights")
     results = inspecting.inspect_files(before, after, html, overwrite, slices, pixel_mm, denoising)
     record = inspecting.as_record(results)
     print(json.dumps(record, indent=2, allow_nan=False) if as_json else inspecting.as_text(results))
