@@ -144,7 +144,12 @@ def main(python: str, wanted: str, index: str) -> None:
         pip("install", *choice["download"])
     pins = pins_around_torch() if choice else PINS
     pip("install", "--constraint", pins, "--editable", ".[cluster,tcia,dev]")
-    print("PyTorch {} is in {}".format(*describe(OWN_PYTHON)["packages"]["torch"]))
+    packages = describe(OWN_PYTHON)["packages"]
+    # pip skips a package that the site has at the pinned version, and with it the command.
+    for name in packages.keys() & {"dvc", "pytest", "snakemake"}:
+        if not OWN_PYTHON.with_name(name).exists():
+            pip("install", "--constraint", pins, "--ignore-installed", "--no-deps", name)
+    print("PyTorch {} is in {}".format(*packages["torch"]))
     STAMP.touch()
 
 
