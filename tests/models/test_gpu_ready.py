@@ -46,7 +46,10 @@ class Repeatable(TorchDispatchMode):
 
 class OnDevice(TorchFunctionMode):
     def __torch_function__(self, function, types, args=(), kwargs=None):
-        result = function(*args, **kwargs or {})
+        # Older releases take this function's repeatable path only for a tensor that says so.
+        as_cuda = mock.patch.object(torch.Tensor, "is_cuda", True)
+        with as_cuda if function is F.interpolate else contextlib.nullcontext():
+            result = function(*args, **kwargs or {})
         literal = function in (torch.tensor, torch.as_tensor, torch.Tensor.new_tensor)
         tensors = filter(torch.is_tensor, tree_leaves((args, result)))
         assert not literal and all(t.is_meta for t in tensors), f"{function} uses the host"

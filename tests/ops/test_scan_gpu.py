@@ -127,7 +127,21 @@ def test_offsets_beyond_32_bits():
         assert relative_error(value, expected[name]) < 2e-3, name
 
 
+def mend_the_interpreter():
+    """Older ones count a loop with int() of a one-element array, which NumPy 2.4 refuses."""
+    from triton.runtime import interpreter
+
+    patch = interpreter._patch_lang_tensor
+
+    def mended(tensor, *others):
+        patch(tensor, *others)
+        tensor.__index__ = lambda self: int(self.handle.data.item())
+
+    interpreter._patch_lang_tensor = mended
+
+
 if __name__ == "__main__":
+    mend_the_interpreter()
     for name in sys.argv[1:]:
         print(name, flush=True)
         check(name, "cpu")

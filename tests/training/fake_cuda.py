@@ -24,7 +24,9 @@ class OnDeviceOnly(TorchFunctionMode):
         kwargs = kwargs or {}
         if function in (torch.Tensor.tolist, torch.Tensor.numpy, torch.Tensor.cpu):
             raise RuntimeError(f"{function.__name__} reads from the device")
-        if function in _device_constructors() and kwargs.get("device") is None:
+        # In older releases, `checkpoint` marks its place with a tensor of no elements.
+        marker = function is torch.empty and args == ((0,),)
+        if function in _device_constructors() and kwargs.get("device") is None and not marker:
             raise RuntimeError(f"{function.__name__} makes a tensor on the host")
         return function(*args, **kwargs)
 

@@ -1,7 +1,6 @@
 """The selective scan on the CUDA kernel of mamba-ssm, an optional package."""
 
 import functools
-import importlib
 from collections.abc import Callable, Iterator
 
 import torch
@@ -17,10 +16,10 @@ MAX_CHANNELS = 65_535
 def kernel() -> Callable[..., tuple[Tensor, Tensor]]:
     """mamba-ssm's `selective_scan_fn`."""
     try:
-        from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
+        from mamba_ssm.ops.selective_scan_interface import selective_scan_fn  # noqa: I001
 
         # Newer versions import without their kernel, and fail only when it is called.
-        importlib.import_module("selective_scan_cuda")
+        import selective_scan_cuda  # noqa: F401
     except Exception as error:  # A mismatched build fails with errors of many types.
         reason = f"{type(error).__name__}: {error}".splitlines()[0]
         raise QuietscanError(
