@@ -9,7 +9,7 @@ from quietscan.pipeline.cluster.submit_host import SubmitHost
 if not workflow.is_main_process:
     sys.exit("error: jobs run only on this machine, or with --profile profiles/slurm")
 try:
-    host = SubmitHost()
+    host = SubmitHost(config.get("claims"))
 except QuietscanError as error:
     sys.exit(f"error: {error}")
 plan = host.plan
@@ -22,8 +22,13 @@ onstart:
         gpu_jobs=workflow.global_resources.get("gpu").value,
     )
 
+onsuccess:
+    host.leave_report(jobs_failed=False)
+
 onerror:
     host.record_finished()
+    if workflow.scheduler.failed:  # and not after Ctrl-C alone
+        host.leave_report(jobs_failed=True)
 
 for target, markers in host.targets().items():
 

@@ -35,8 +35,8 @@ def sbatch(cluster, arguments):
             subprocess.run(["sh", "-c", option(arguments, "--wrap")], stdout=log, stderr=log)
     if job.get("saves"):
         run = stage.partition("@")[2]
-        Path(f".work/scores/smoke/study/{run}/key").mkdir(parents=True, exist_ok=True)
-        Path(f".work/scores/smoke/study/{run}/key/{number}.json").touch()
+        Path(f".work/scores/smoke/study/{run}").mkdir(parents=True, exist_ok=True)
+        Path(f".work/scores/smoke/study/{run}/{number}.json").touch()
     print(number)
 
 

@@ -19,14 +19,21 @@ def table(inside):
     NEEDS_FILE.write_text(NEEDS)
 
 
-def request_for(name, gpu=False):
-    return Resources().request(Step(name, pending=True, after=[], local=False, gpu=gpu))
+def request_for(name, gpu=False, hours=None):
+    step = Step(name, pending=True, after=[], local=False, gpu=gpu)
+    return Resources().request(step, hours or {})
 
 
 def test_a_stage_takes_its_own_row_then_its_kinds_then_the_default():
     edit(PARAMS_FILE, "threads: 1, device: cpu", "threads: 6, device: cpu")
     requests = map(request_for, ["train@big", "train@small", "unheard-of@x"])
     assert [(r.memory_mb, r.threads) for r in requests] == [(61440, 6), (51200, 6), (512, 1)]
+
+
+def test_time_is_the_plans_with_a_margin_unless_the_stage_has_its_own_row():
+    hours = {"train@small": 0.5, "train@big": 0.5, "train@long": 100}
+    minutes = [request_for(name, hours=hours).minutes for name in [*hours, "train@unplanned"]]
+    assert minutes == [150, 3, 2880, 1000]
 
 
 def test_requests_double_up_to_the_sites_limits():

@@ -31,12 +31,15 @@ def test_a_training_has_progressed_only_if_it_stands_elsewhere():
         assert [grew(work), grew(work)] == [True, False]
 
 
-@pytest.mark.parametrize("stage", ["evaluate@a", "filter@a-photos"])
-def test_a_scoring_has_progressed_with_each_batch(toy, stage):
+@pytest.mark.parametrize(
+    "stage, layout",
+    [("evaluate@a", LAYOUT), ("filter@a-photos", LAYOUT), ("evaluate-external@a", LAYOUT.external)],
+)
+def test_a_scoring_has_progressed_with_each_batch(toy, stage, layout):
     with (toy.root / "params.yaml").open("a") as file:
         file.write("filters: {a-photos: {study: study, name: a}}\n")
-    work, saved = SavedWork(stage, "smoke"), SavedScores(LAYOUT.saved_scores("a"), "identity")
+    work, saved = SavedWork(stage, "smoke"), SavedScores(layout.saved_scores("a"), [])
     assert not grew(work)
-    for batch in ("0.0.0", "0.0.1"):
+    for batch in ("first", "second"):
         saved.save(batch, [], {})
         assert [grew(work), grew(work)] == [True, False]

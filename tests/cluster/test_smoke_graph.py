@@ -36,35 +36,46 @@ def finish(project, snakemake):
     return status, "\n".join(log.read_text() for log in logs)
 
 
-def training(project, slurm, snakemake):
-    """The training's process, once it is in its loop."""
+def test_chosen_claims_become_the_default_target(project):
+    listed = run(project, "snakemake", "-n", "--config", "claims=convolutional-25,generative-25")
+    trained = set(re.findall(r"(?m)^job\.train@(\S+)-25 +1$", listed.stdout))
+    assert trained == {"denomamba", "redcnn", "n2n", "edcnn", "wgan", "dugan", "iddpm"}
+    assert "job.report" not in listed.stdout
+    wrong = run(project, "snakemake", "-n", "--config", "claims=generativ-25", check=False)
+    assert "did you mean 'generative-25'" in wrong.stdout
+
+
+def hold_training(project, slurm, snakemake):
+    """Freeze it in its loop, so that it lasts on any machine. SLURM wakes a job that it stops."""
     process = wait_for(lambda: snakemake.poll() or slurm.handling_sigterm("stages/train.py"), 900)
     assert snakemake.poll() is None, finish(project, snakemake)[1]
-    return process
+    process.suspend()
 
 
 def test_a_training_outlives_scancel_and_a_time_limit_with_no_sacct_to_ask(project, slurm):
     # No checkpoint falls due, so only the one written on SIGTERM can be resumed.
-    schedule = {"steps": 3000, "checkpoint_every": 10**6}
+    schedule = {"steps": 600, "checkpoint_every": 10**6}
     set_params(
         project, **{f"scales.smoke.denomamba.training.{key}": n for key, n in schedule.items()}
     )
 
     snakemake = start(project, slurm, TRAIN, "--retries=0")
-    training(project, slurm, snakemake)
+    hold_training(project, slurm, snakemake)
     slurm.ask("scancel", slurm.job(TRAIN))
-    assert finish(project, snakemake)[0] != 0
+    status, log = finish(project, snakemake)
+    assert status != 0
+    assert "no run of the smoke scale is finished" in log  # says `quietscan report`
     assert TRAIN not in (project / "dvc.lock").read_text()
 
     site = project / "profiles/slurm/site.yaml"
     edit(site, "gpu_resources:\n  slurm_partition:", "gpu_resources:\n  slurm_partition: short")
     snakemake = start(project, slurm, EVALUATE, "--retries=0")
-    # So it outlasts the partition's minute on any machine. At the limit, SLURM wakes it.
-    training(project, slurm, snakemake).suspend()
+    hold_training(project, slurm, snakemake)
     status, log = finish(project, snakemake)
     assert status == 0, log
     assert "ran out of time: it is TIMEOUT (TimeLimit). It goes on with 1 min" in log
     assert len(set(re.findall(r"Resuming redcnn-25 after step (\d+)", log))) >= 2
+    assert "reports/smoke/index.html shows 1 of" in log
     assert json.loads(run(project, "dvc", "status", "--json", "--with-deps", EVALUATE).stdout) == {}
 
     submissions = slurm.submissions()

@@ -4,6 +4,7 @@ The plugin still builds and submits each job, and Snakemake still schedules them
 private parts of both, which is why pyproject.toml caps their versions.
 """
 
+import re
 import shlex
 import sys
 import time
@@ -30,7 +31,7 @@ NOTICE_S = 120
 NOTICE_FROM_MINUTES = 10
 LOG_TAIL_BYTES = 8192
 QUOTED_LINES = 3
-USUAL = {"RUNNING", "COMPLETING", "PENDING", "PENDING (Priority)", "PENDING (Resources)"}
+USUAL = re.compile(r"RUNNING.*|COMPLETING.*|PENDING( \((Priority|Resources)\))?")
 
 
 def install(plan: Plan) -> None:
@@ -158,7 +159,7 @@ class Executor(plugin.Executor):
         cause = endings.ended_by(status)
         if status != seen.get("status"):
             seen |= {"status": status, "checks": 0, "since": time.monotonic()}
-            if not cause and str(status) not in USUAL:
+            if not cause and not USUAL.fullmatch(str(status)):
                 self.logger.warning(f"{stage}: job {info.external_jobid} is {status}.")
         seen["checks"] += 1
         if not cause and (endings.may_last(status) or seen["checks"] < self._most_checks):

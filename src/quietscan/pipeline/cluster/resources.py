@@ -1,6 +1,8 @@
 """Turn profiles/resources.yaml, profiles/slurm/site.yaml and the scale into job requests."""
 
+import math
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +17,9 @@ from quietscan.pipeline.cluster.plan import Request, Step
 NEEDS_FILE = Path("profiles/resources.yaml")
 SITE_FILE = Path("profiles/slurm/site.yaml")
 GPU_IN_GRES = re.compile(r"(^|,)(gpu|shard|mps)\b")
+# On the plan's hours, which may be an H100's: other GPUs are several times slower.
+MARGIN = 4
+START_MINUTES = 30  # for what the plan does not count, such as reading the data
 
 
 class Needs(Settings):
@@ -48,7 +53,7 @@ class Resources:
     def __init__(self) -> None:
         scale = self.scale = params.read("scale", str)
         self._threads = params.read(f"scales.{scale}.threads", PositiveInt)
-        self._on_cpu = params.read(f"scales.{scale}.device", str) == "cpu"
+        self.on_cpu = params.read(f"scales.{scale}.device", str) == "cpu"
         self.site: Site = _read(SITE_FILE, Site)
         tables = _read(NEEDS_FILE, dict[str, dict[str, Needs]])
         self._needs: dict[str, Needs] = {}
@@ -57,18 +62,22 @@ class Resources:
         if "default" not in self._needs:
             raise QuietscanError(f"{NEEDS_FILE}: scale {scale!r} needs at least a `default` row")
 
-    def request(self, step: Step) -> Request:
+    def request(self, step: Step, planned_hours: Mapping[str, float]) -> Request:
+        """The plan's hours give way only to a row with the stage's own name."""
         rows = (step.name, step.kind, "default")
         needs = next(self._needs[row] for row in rows if row in self._needs)
+        minutes = needs.minutes
+        if step.name in planned_hours and step.name not in self._needs:
+            minutes = START_MINUTES + math.ceil(MARGIN * 60 * planned_hours[step.name])
         other = _given(self.site.resources)
-        if step.gpu and not self._on_cpu:
+        if step.gpu and not self.on_cpu:
             other |= {"gpu": 1} | _given(self.site.gpu_resources)
         return Request(
             local=step.local,
             threads=needs.threads or self._threads,
             memory_mb=round(1024 * needs.memory_gb),
             max_memory_mb=round(1024 * self.site.max_memory_gb),
-            minutes=needs.minutes,
+            minutes=minutes,
             max_minutes=self.site.max_minutes,
             other=other,
         )

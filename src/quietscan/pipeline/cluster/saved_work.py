@@ -10,6 +10,7 @@ from quietscan.data.layout import Layout
 from quietscan.pipeline import params
 
 ANY_STUDY = "*"
+SCORINGS = ("evaluate", "evaluate-external", "filter")
 
 
 class SavedWork:
@@ -21,11 +22,13 @@ class SavedWork:
         if self._kind == "filter":
             entry = params.read(f"filters.{self._run}", dict)
             self._layout, self._run = self._layout.of(entry["study"]), entry["name"]
+        if self._kind == "evaluate-external":
+            self._layout = self._layout.external
         self._seen = {frozenset(), self._marks()}
 
     @property
     def resumes(self) -> bool:
-        return self._kind in ("train", "evaluate", "filter")
+        return self._kind in ("train", *SCORINGS)
 
     def has_grown(self) -> bool:
         """Whether the work stands where it has not stood when last noted, or before."""
@@ -38,7 +41,7 @@ class SavedWork:
         if not self.resumes:
             return frozenset()
         if self._kind != "train":
-            batches = Path().glob(f"{self._layout.saved_scores(self._run)}/**/*.json")
+            batches = Path().glob(f"{self._layout.saved_scores(self._run)}/*.json")
             return frozenset(batch.name for batch in batches)
         first = self._layout.checkpoint(self._run)
         seeds = [*Path().glob(str(first)), *Path().glob(str(first.with_stem(f"{self._run}+*")))]

@@ -2,6 +2,7 @@
 
 import fcntl
 import shutil
+import subprocess
 import sys
 import uuid
 from collections import defaultdict
@@ -10,11 +11,14 @@ from pathlib import Path
 
 from quietscan.errors import QuietscanError
 from quietscan.pipeline import params
+from quietscan.pipeline.claim_targets import stages_for
 from quietscan.pipeline.cluster import gpus
 from quietscan.pipeline.cluster.messages import JOBS_LOCK, STATE, Outcome
 from quietscan.pipeline.cluster.plan import Plan
 from quietscan.pipeline.cluster.resources import Resources
+from quietscan.pipeline.cluster.saved_work import SCORINGS
 from quietscan.pipeline.dvc_internals import DvcProject
+from quietscan.pipeline.plan.costs import stage_hours
 from quietscan.pipeline.trainings import same_trainings
 
 RUNS = STATE / "runs"
@@ -23,26 +27,35 @@ RUNS = STATE / "runs"
 class SubmitHost:
     """Making one only asks DVC what is stale, so a dry run changes nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, claims: object = None) -> None:
+        self._for_claims = [] if claims is None else stages_for([str(claims)])
         resources = Resources()
         self._setup = resources.site.setup or ""
         self._dvc = DvcProject()
         self.steps = {step.name: step for step in self._dvc.steps()}
-        self._order_same_trainings()
-        requests = {name: resources.request(s) for name, s in self.steps.items() if s.pending}
+        self._recorded: set[str] = set()
+        hours: dict[str, float] = {}
+        self._has_studies = "trace" in self.steps
+        if self._has_studies:
+            self._order_same_trainings()
+            hours = {} if resources.on_cpu else stage_hours(resources.scale)
+        requests = {n: resources.request(s, hours) for n, s in self.steps.items() if s.pending}
         self.plan = Plan(str(RUNS / uuid.uuid4().hex[:12]), resources.scale, requests)
 
     def _order_same_trainings(self) -> None:
         """A run would hold its GPU idle while it waited for another with the same recipe."""
-        if "trace" not in self.steps:
-            return
         for run, first in same_trainings(params.read("scale", str)).items():
             if self.steps[f"train@{first}"].pending and self.steps[f"train@{run}"].pending:
                 self.steps[f"train@{run}"].after.append(f"train@{first}")
 
     def targets(self) -> dict[str, list[str]]:
-        """For `all`, each stage and each `foreach` group, the files that say it is recorded."""
+        """For `all`, each stage and each `foreach` group, the files that say it is recorded.
+
+        The first is the default: `claims` if some were chosen, and else `all`.
+        """
         targets: dict[str, list[str]] = defaultdict(list)
+        for name in self._for_claims:
+            targets["claims"] += [self.plan.recorded(name)] if self.steps[name].pending else []
         for name, step in self.steps.items():
             for target in dict.fromkeys(["all", step.kind, name]):
                 targets[target] += [self.plan.recorded(name)] if step.pending else []
@@ -97,11 +110,20 @@ class SubmitHost:
                 _say(str(error))
         self._dvc.reload()
 
+    def leave_report(self, jobs_failed: bool) -> None:
+        """If the graph's own report was not reached, write one of what is finished."""
+        if not self._has_studies or Path(self.plan.recorded("report")).exists():
+            return
+        scored = any(stage.partition("@")[0] in SCORINGS for stage in self._recorded)
+        if scored or jobs_failed:
+            subprocess.run([sys.executable, "-m", "quietscan", "report"], check=False)
+
     def _record(self, outcome: Path) -> bool:
         """An empty outcome leaves nothing to record."""
         if not outcome.stat().st_size:
             return False
         self._dvc.record(Outcome.load(outcome).as_seen_here(self._latency_s))
+        self._recorded.add(outcome.stem)
         outcome.write_text("")
         return True
 
