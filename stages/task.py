@@ -5,7 +5,7 @@ from quietscan.ops.compute import computing
 from quietscan.pipeline import params, stage
 from quietscan.pipeline.recipes import read_hardware
 from quietscan.pipeline.studies import open_task, setup_of
-from quietscan.pipeline.unfinished import task_digest
+from quietscan.pipeline.task_digest import task_digest
 
 
 def main(name: str) -> None:

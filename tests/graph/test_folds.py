@@ -37,7 +37,7 @@ def test_folds_add_to_the_first_and_pool_each_patient_once(tmp_path):
     run(project, "quietscan", "report")
     assert "pooled over 4 folds" in (project / REPORTS / "denomamba/table1.md").read_text("utf-8")
     facts = json.loads((project / REPORTS / f"provenance/denomamba/{RUN}.json").read_text())
-    assert facts["evaluation"]["reported_before"] == [1]
+    assert facts["evaluation"]["reported_before"] == [[1, 1]]
     # Scoring again takes each image's own fold, and the audit's check for leaks is by fold.
     assert "passed" in run(project, "quietscan", "audit", "--rescore", "99").stdout
     splits = project / REPORTS / "splits/denomamba"

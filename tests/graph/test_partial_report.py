@@ -22,8 +22,8 @@ pytestmark = pytest.mark.slow
 SMOKE, REPORTS = Layout("smoke"), Path("reports/smoke")
 
 
-def unfinished(project, study):
-    with (project / SMOKE.of(study).unfinished).open(encoding="utf-8") as file:
+def unfinished(project, study, layout=SMOKE):
+    with (project / layout.of(study).unfinished).open(encoding="utf-8") as file:
         return {line["name"]: line["why"] for line in csv.DictReader(file)}
 
 
@@ -72,3 +72,33 @@ def test_make_reports_the_rest_when_a_run_fails_and_leaves_out_what_is_out_of_da
     (project / "params.yaml").write_text(original)
     assert {"provenance", "render", "report"} <= kinds(repro(project))
     assert digest(project / REPORTS) == whole
+
+
+def test_a_failed_data_stage_and_weights_that_await_their_scoring_are_named(project):
+    (project / "data/scans/piglet/notes.dcm").write_text("no scan")
+    set_params(
+        project,
+        results="private",
+        **{"scales.smoke.ossmdnet.photos.stand_ins.boxes-1.generated": 72},
+    )
+    shutil.copytree(project / REPORTS, project / "private/smoke")
+    done = run(
+        project,
+        "dvc",
+        "repro",
+        "-k",
+        "prepare@piglet",
+        "train@dncnn-natural-25",
+        "filter@input-remote-25",
+        check=False,
+    )
+    assert done.returncode
+    run(project, "quietscan", "report")
+    private = Layout("smoke", "private")
+    assert (
+        "waits for prepare@piglet, which has stopped"
+        in unfinished(project, "denomamba", private)["redcnn-25"]
+    )
+    missing = unfinished(project, "ossmdnet", private)
+    assert "other code, settings or images" in missing["dncnn-natural-25"]
+    assert "input-remote-25" not in missing

@@ -89,3 +89,8 @@ def test_the_paper_scale_trains_its_ablations_reference_once(monkeypatch):
 
 def test_the_graph_is_short():
     assert len(Path(ROOT, "dvc.yaml").read_text("utf-8").splitlines()) <= 250
+
+
+def test_one_sets_source_repeats_only_the_stages_that_read_it(stale):
+    found = stale(**{"scales.smoke.sources.mcmaster": {}, "scales.smoke.sources.piglet": {}})
+    assert found == {"fetch@natural", "photos@natural", "fetch@piglet", "prepare@piglet"}

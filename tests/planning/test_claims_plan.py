@@ -99,6 +99,7 @@ def test_every_testable_claim_is_reachable_unless_its_data_are_gated():
             lambda p: p["scales"]["paper"]["denomamba"]["training"].update(epochs=9),
             "not trained as",
         ),
+        (lambda p: p["scales"]["paper"]["cohorts"]["main"]["limits"].update(train=9), "9 images"),
         (lambda p: p["scales"]["paper"].update(resize=64), "resize is not the paper's 256"),
     ],
 )
@@ -113,7 +114,10 @@ def test_patients_and_folds_decide_what_is_resolved_and_folds_multiply_the_hours
     [claim] = before["claims"].values()
     own, external = claim["verdicts"]
     assert (own["kind"], own["units"], external["units"]) == ("reproduction", 2, 50)
-    assert external["resolves"] < claim["claimed"] == 0.96 < own["resolves"]
+    assert external["resolves_at_best"] < claim["claimed"] == 0.96 < own["resolves_at_best"]
+    assert external["resolves_at_best"] < external["resolves"] < 1.1
+    # The paper's RMSE is in an unknown unit, so its lead says nothing of ours.
+    assert planned("best-25.rmse")["claims"]["denomamba/best-25.rmse"]["claimed"] is None
     edit_params(lambda p: p["scales"]["paper"]["cohorts"]["main"].update(folds=5))
     after = planned("best-25.psnr")
     [pooled, _] = after["claims"]["denomamba/best-25.psnr"]["verdicts"]
@@ -135,6 +139,8 @@ def test_seeds_are_set_for_one_claims_runs_alone_and_twins_train_once():
     assert changed == {"train@no-gcn", "train@ablation-full"}
     assert planned("no-gcn")["training_hours"] == pytest.approx(3 * hours, 0.01)
     assert stage_hours("paper")["train@no-gcn"] == pytest.approx(1.5 * hours, 0.01)
+    quietscan("use", "--repeats", "2", "--claims", "no-cfm")
+    assert [*map(read_repeats, ("no-cfm", "ablation-full"))] == [2, 3]
     with pytest.raises(QuietscanError, match="repeats"):
         quietscan("use", "--repeats", "0")
 
@@ -167,8 +173,8 @@ def test_the_graphs_headline_target_gathers_what_the_headline_claims_need():
         _, _, folder, study, *_, name = Path(dep).parts
         filters = params.read("filters", dict).items()
         keys = [key for key, own in filters if (own["study"], own["name"]) == (study, name)]
-        gathered |= {f"filter@{key}" for key in keys} or {f"evaluate@{name}"}
-        gathered |= {f"evaluate-external@{name}"} if folder == "scored" else set()
+        kind = "evaluate-external" if folder == "scored" else "evaluate"
+        gathered |= {f"filter@{key}" for key in keys} or {f"{kind}@{name}"}
     assert gathered == set(stages_for(["headline"]))
 
 

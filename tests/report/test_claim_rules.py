@@ -156,7 +156,10 @@ def test_the_effect_that_plan_calls_resolved_is_supported_four_times_in_five(
 ):
     monkeypatch.chdir(ROOT)
     claim = next(s for s in statements(read_paper("ossmdnet")) if s.id == "cbsd68-25-dncnn.psnr")
-    effect, random = power.resolved(claim, seeds, [Units(units)], None), np.random.default_rng(0)
-    gaps = [gap(effect, seeds, units, ASSUMED, ASSUMED, random) for _ in range(400)]
-    verdicts = [judge(Test([each], claim.threshold)).verdict for each in gaps]
-    assert 0.72 < verdicts.count(SUPPORTED) / len(verdicts) < 0.9
+    effects, random = power.resolved(claim, seeds, [Units(units)], None), np.random.default_rng(0)
+    # Its family has six other claims, which are all clearly true, or all at their thresholds.
+    for effect, others in zip(effects, (100, 0), strict=True):
+        rest = [Test([gap(others, seeds, units)])] * 6
+        gaps = [gap(effect, seeds, units, ASSUMED, ASSUMED, random) for _ in range(100)]
+        verdicts = [judge_together([Test([g], claim.threshold), *rest])[0].verdict for g in gaps]
+        assert 0.66 < verdicts.count(SUPPORTED) / len(verdicts) < 0.92

@@ -134,10 +134,12 @@ def test_a_verdict_from_fewer_seeds_than_were_set_is_provisional_and_later_ones_
     finding = judged(table1)[BEST]
     assert finding.provisional and "1 of the 3 seeds" in finding.reason and not finding.added_later
     as_published("denomamba", (0, 1, 2), only="same/25")
-    edit_json(table1.facts("n2n-25"), lambda f: f.update(evaluation={"reported_before": [1]}))
+    edit_json(table1.facts("n2n-25"), lambda f: f.update(evaluation={"reported_before": [[1, 1]]}))
     found = judged(table1)
-    assert not found[BEST].provisional and "after a report on 1 training" in found[BEST].reason
+    assert not found[BEST].provisional and "added after a report" in found[BEST].reason
     assert found[BEST].added_later and not found["generative-25.psnr"].added_later
+    edit_records(table1, "wgan-25", lambda lines: lines[lines["seed"] == 0])
+    assert not judged(table1)[BEST].added_later  # it still rests on the first seed alone
 
 
 def test_later_runs_do_not_move_a_headline_verdict(table1):
@@ -241,8 +243,8 @@ def test_an_experiment_that_is_not_the_papers_gets_no_verdict(table1, reason, fa
         (lambda at: _sources(at, "Piglet"), "images scored are not AAPM 2016"),
         (lambda at: _trained_on(at, "AAPM 2016\nown scans"), "training images are not AAPM 2016"),
         (
-            lambda at: edit_json(at.facts("n2n-25"), lambda f: f["training"].update(images=90)),
-            "an epoch has 90 images, and the paper's 760",
+            lambda at: edit_json(at.facts("n2n-25"), lambda f: f["training"].update(images=900)),
+            "an epoch has 900 images, and the paper's 760",
         ),
     ],
 )
@@ -272,9 +274,9 @@ def test_a_scale_that_extends_paper_judges_while_it_keeps_the_papers_sizes():
     edit_params(lambda p: p["scales"].update(mine={"extends": "paper", "threads": 3}))
     layout = as_published("denomamba", scale="mine", only="same/25")
     assert judged(layout)[BEST].verdict == "supported"
-    fewer = {"main": {"limits": {"train": 10}}}
-    edit_params(lambda p: p["scales"]["mine"].update(cohorts=fewer))
-    assert "limits.train is not the paper's 760" in judged(layout)[BEST].reason
+    edit_json(layout.facts("n2n-25"), lambda f: f["training"].update(images=10))
+    finding = judged(layout)[BEST]
+    assert finding.verdict == "not run yet" and "10 images, and the paper's 760" in finding.reason
 
 
 def test_without_copies_of_the_manifests_the_pairs_own_are_read(table1):

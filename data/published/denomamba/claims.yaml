@@ -39,7 +39,7 @@ panels:
     set: main-25
     data: aapm
     trained_on: [aapm]
-    params: {<<: &sizes {scales.<scale>.resize: 256, scales.<scale>.cohorts.main.limits.train: 760}, sets.main-25.dose: 0.25}
+    params: {<<: &sizes {scales.<scale>.resize: 256}, sets.main-25.dose: 0.25}
     recipe: {<<: &schedule {schedule.epochs: 100, schedule.learning_rate: 0.0001, schedule.halve_every: 30}, data: main-25}
     images: 760
   same/10:

@@ -97,7 +97,7 @@ def _studies_with(origin: str) -> list[str]:
 
 def source(layout: Layout, name: str) -> Source | None:
     """None if the scale does not use the set."""
-    return params.read(f"scales.{layout.scale}.sources", dict[str, Source], {}).get(name)
+    return params.read(f"scales.{layout.scale}.sources.{name}", Source, None)
 
 
 def _given(section: str, name: str) -> Path | None:

@@ -30,10 +30,14 @@ def choose(scale: str, scans: str, repeats: str = "", claims: str = "") -> None:
         document["scale"] = scale
     if repeats:
         from quietscan.pipeline.claim_targets import chosen, work_for
+        from quietscan.pipeline.recipes import read_repeats
 
         count, runs = checked(PositiveInt, repeats, "repeats"), document["runs"]
-        for entry in map(runs.get, work_for(chosen([claims])).runs) if claims else [document]:
-            entry["repeats"] = count
+        if not claims:
+            document["repeats"] = count
+        for run in work_for(chosen([claims])).runs if claims else ():
+            if count > read_repeats(run):  # another claim may need the seeds that it has
+                runs[run]["repeats"] = count
     if scans:
         folder = Path(scans).expanduser()
         if not (folder.is_dir() or archives_in(folder)):

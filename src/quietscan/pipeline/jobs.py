@@ -7,12 +7,13 @@ which take the whole scale, hold it.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from quietscan.data.layout import Layout
+from quietscan.data.sources.catalogue import OF_COHORT
 from quietscan.errors import QuietscanError
 from quietscan.files import digest
 from quietscan.models import model_file
@@ -74,10 +75,14 @@ def _series_taken(at: str, anatomy: str) -> tuple[dict[str, Any], dict[str, Any]
     return {"sinograms": origins, "sets": in_sets}, _values(*keys)
 
 
+def _source_keys(at: str, names: Iterable[str | None]) -> list[str]:
+    return [f"{at}.sources.{name}" for name in names if name]
+
+
 def _data_stages(at: str) -> Described:
     yield "download", _values(f"{at}.packaged"), []
     for name in params.read("scans", dict):
-        found = "results", f"scans.{name}", f"{at}.sources"
+        found = "results", f"scans.{name}", *_source_keys(at, [OF_COHORT.get(name)])
         own = f"{at}.cohorts.{name}", f"{at}.scanners.{name}"
         images, projections = _series_taken(at, name) if name in ANATOMIES else ({}, {})
         yield f"fetch@{name}", _values(*found) | images | projections, []
@@ -98,10 +103,12 @@ def _data_stages(at: str) -> Described:
         own = f"sinograms.{study}", f"{at}.{study}.sinograms"
         parts = ("scans", f"{at}.cohorts", f"{at}.scanners")
         each = (f"{part}.{anatomy}" for part in parts for anatomy in ANATOMIES)
-        yield f"project@{study}", _values("seed", "results", f"{at}.sources", *own, *each), []
+        sources = _source_keys(at, map(OF_COHORT.get, ANATOMIES))
+        yield f"project@{study}", _values("seed", "results", *sources, *own, *each), []
     for name, entry in params.read("photos", dict).items():
         own = f"photos.{name}", f"{at}.{entry['study']}.photos"
-        found = "results", "datasets", f"{at}.sources"
+        given = (f"datasets.{one}" for one in entry["sets"])
+        found = "results", *given, *_source_keys(at, entry["sets"])
         yield f"fetch@{name}", _values(*found, f"photos.{name}"), []
         yield f"photos@{name}", _values("seed", *found, *own), []
 

@@ -17,7 +17,7 @@ from quietscan.progress import progress
 from quietscan.report.claims.files import headline_text
 from quietscan.report.page.index import SLIDERS, write_report
 from quietscan.report.parts import parts_of, write_part
-from quietscan.report.study import BaseStudy
+from quietscan.report.study import EXTERNAL_SET, BaseStudy
 from quietscan.report.table import Table
 
 T = TypeVar("T")
@@ -76,7 +76,8 @@ def report(layout: Layout) -> str:
             archive(own, methods)
         tasks = params.entries("tasks", name)
         late = (f"task@{task}" for task in tasks if not results.task_is_finished(own, task))
-        _note(own, missing | dict.fromkeys(late, NOT_RUN))
+        external = {EXTERNAL_SET: why} if (why := results.why_no_external_set(own)) else {}
+        _note(own, missing | dict.fromkeys(late, NOT_RUN) | external)
     archived = replace(layout, archived=True)
     for study in studies.open_studies(archived):
         _draw(study)

@@ -51,14 +51,18 @@ def score_run(
         return scored | machine | compute.facts() | {"weights": hashes_of(weights)}
 
 
-def earlier_looks(layout: Layout, name: str, weights: Mapping[str, str]) -> dict[str, Any]:
-    """If a report has shown the run with only some of these `weights`, how many they were."""
-    if not layout.provenance(name).is_file():
+def _seeds_and_folds(hashes: Mapping[str, str]) -> tuple[int, int]:
+    seeds = sum(name.isdigit() for name in hashes)
+    return seeds, len(hashes) // seeds
+
+
+def earlier_looks(layout: Layout, name: str, hashes: Mapping[str, str]) -> dict[str, Any]:
+    """The seeds and folds of each report that has shown the run with only some of these weights."""
+    file = layout.provenance(name)
+    before = json.loads(file.read_bytes())["evaluation"] if file.is_file() else {}
+    if not before.get("weights", {}).items() & hashes.items():
         return {}
-    before = json.loads(layout.provenance(name).read_bytes())["evaluation"]
-    shown = before.get("weights", {})
-    counts = (
-        {*before.get("reported_before", ()), len(shown)} if shown.items() & weights.items() else ()
-    )
-    fewer = sorted(count for count in counts if count < len(weights))
+    looks = {*map(tuple, before.get("reported_before", ())), _seeds_and_folds(before["weights"])}
+    seeds, folds = _seeds_and_folds(hashes)
+    fewer = sorted(look for look in looks if look[0] < seeds or look[1] < folds)
     return {"reported_before": fewer} if fewer else {}

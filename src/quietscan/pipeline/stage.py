@@ -28,10 +28,11 @@ def run(main: Callable[..., None], traced: bool = True) -> None:
             require_current(params.layout(), name)
             (failure := params.layout().failure(name)).unlink(missing_ok=True)
         main(*sys.argv[1:])
-    except QuietscanError as error:
+    except (QuietscanError, OSError) as error:
+        text = (
+            f"{error}. Put that right and run again." if isinstance(error, OSError) else str(error)
+        )
         if failure:
             with suppress(OSError):
-                write_json(failure, str(error))
-        sys.exit(f"error: {error}")
-    except OSError as error:
-        sys.exit(f"error: {error}. Put that right and run again.")
+                write_json(failure, text)
+        sys.exit(f"error: {text}")

@@ -27,6 +27,7 @@ from quietscan.report.table import Mark, Row, Section, Table
 # A paper's number, or a word for something that the paper does not have.
 Name = int | str
 Where = tuple[str, str, str]  # split, set, origin
+EXTERNAL_SET = "the external test set"  # its name among what is unfinished
 POOLED = (
     "A cross-validated cohort's patients are pooled over {} folds. Tests in this table take them "
     "as independent; the verdicts also allow for the folds' shared training patients."
@@ -113,19 +114,22 @@ class BaseStudy:
         return self._results[run]
 
     def external_facts(self, run: str) -> dict[str, Any]:
-        """Of the run's scoring on today's external test set, with its own weights. Else empty."""
+        """Of the run's scoring on today's external test set, with its weights and code, or none."""
 
         def scored(layout: Layout, name: str) -> dict[str, Any]:
             file = layout.facts(name)
             return json.loads(file.read_bytes()).get("evaluation", {}) if file.is_file() else {}
 
-        listed = run == INPUT or run in self.setup.external.get("runs", ())
-        if not (self.setup.external and listed and (facts := scored(self.layout.external, run))):
+        settings = {} if EXTERNAL_SET in self.unfinished else self.setup.external
+        listed = settings and run in (INPUT, *settings["runs"])
+        if not (listed and (facts := scored(self.layout.external, run))):
             return {}
-        weights = facts.get("weights", {}).items()
-        same_weights = weights <= scored(self.layout, run).get("weights", {}).items()
+        own = {} if run == INPUT else scored(self.layout, run)
+        same_weights = facts.get("weights", {}).items() <= own.get("weights", {}).items()
         same_images = facts["data"] == scored(self.layout.external, INPUT).get("data")
-        return facts if same_weights and same_images else {}
+        return (
+            facts if same_weights and same_images and facts.get("code") == own.get("code") else {}
+        )
 
     def task_file(self, name: str) -> Path:
         if why := self.unfinished.get(f"task@{name}"):

@@ -30,7 +30,8 @@ class Outlook:
     kind: str
     on: str
     units: int | None  # the fewest in one of its sets; None until the user's own are prepared
-    resolves: float | None
+    resolves: float | None = None
+    resolves_at_best: float | None = None  # if all the other claims of its family are decided
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,9 @@ class Planner:
                 yield f"there is no {CATALOGUE[panel.trained_on[0]].title} to train on"
             yield from panel.unmet(setup.value)
             if (run := panel.run_of(key)) in setup.runs:
-                recipe = self.runs.of(run).recipe
+                recipe, images = self.runs.of(run).recipe, self.runs.of(run).pairs.trained_on
+                if images and images < panel.images:
+                    yield f"an epoch has about {images} images, and the paper's {panel.images}"
                 if sized_by(recipe) != statement.paper.variants.get(run, {}).get("network", {}):
                     yield f"{run} is not at the paper's size"
                 if any(at(recipe.model_dump(), name) != v for name, v in panel.recipe.items()):
@@ -116,7 +119,13 @@ class Planner:
         theirs = all(self._can_get(n) and (not given(n) or n in declared) for n in names)
         simulated = setup.value(f"sinograms.{statement.paper.study}.source") == "images"
         few = any(units and units.count < fewest.get(name, 0) for name, units in sets.items())
-        return "reproduction" if theirs and not (simulated or few) else "replication"
+        counted = (
+            (self.runs.of(p.run_of(key)), p)
+            for key, p in statement.compared()
+            if p.images and p.run_of(key) in setup.runs
+        )
+        longer = any(run.pairs.trained_on != panel.images for run, panel in counted)
+        return "reproduction" if theirs and not (simulated or few or longer) else "replication"
 
     def _measured_sd(self, statement: Statement) -> float | None:
         """Between the seeds that are scored, if there are several."""
@@ -138,14 +147,14 @@ class Planner:
     def _outlooks(self, statement: Statement, seeds: int, sd: float | None) -> Iterator[Outlook]:
         def outlook(kind: str, on: str, sets: list[Units | None]) -> Outlook:
             known = [units for units in sets if units]
-            effect = power.resolved(statement, seeds, known, sd)
-            shown = float(statement.number(effect)) if math.isfinite(effect) else None
-            return Outlook(kind, on, min((units.count for units in known), default=None), shown)
+            effects = reversed(power.resolved(statement, seeds, known, sd))
+            shown = [float(statement.number(e)) if math.isfinite(e) else None for e in effects]
+            return Outlook(kind, on, min((units.count for units in known), default=None), *shown)
 
         sets = {panel.data: self._units(statement, panel) for _, panel in statement.compared()}
         titles = ", ".join(CATALOGUE[name].title for name in sets)
         if statement.metric.read == "curve":  # which has one value for each training
-            yield Outlook(self._kind(statement, sets), "the validation curves", seeds, None)
+            yield Outlook(self._kind(statement, sets), "the validation curves", seeds)
             return
         yield outlook(self._kind(statement, sets), titles, [*sets.values()])
         if on_external(statement) and (patients := self.runs.external_patients) != 0:

@@ -15,8 +15,9 @@ CLAIM_COLUMNS = ("Claim", "Runs", "Hours", "Download", "Disk", "Seeds", "Claimed
 CLAIM_KEY = (
     "A claim's costs are those of running it alone. Seeds are those set, of those that it needs;",
     "+ marks an effect that is too small for even so many, unless training varies little.",
-    "Resolves is the smallest true effect that would be supported four times in five. It assumes",
-    "a spread between patients and between trainings; * marks one of trainings that is measured.",
+    "Resolves is the smallest true effect that would be supported four times in five: the first",
+    "figure if the paper's other claims are decided, and the second if none is. It assumes a",
+    "spread between patients and between trainings; * marks one of trainings that is measured.",
 )
 
 
@@ -84,7 +85,8 @@ def _claim(claim: ClaimPlan) -> Iterator[tuple[str, ...]]:
     for number, verdict in enumerate(claim.verdicts):
         effect = "nothing" if verdict.units == 1 else "?"
         if verdict.resolves is not None:
-            effect = f"{verdict.resolves:.3g}" + "*" * (claim.spread == "measured")
+            effect = f"{verdict.resolves_at_best:.3g}–{verdict.resolves:.3g}"
+            effect += "*" * (claim.spread == "measured")
         units = f", n = {verdict.units}" if verdict.units else ""
         yield *(blank if number else first), effect, f"{verdict.kind} on {verdict.on}{units}"
 

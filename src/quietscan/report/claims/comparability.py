@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from quietscan.data.layout import EXTERNAL
 from quietscan.data.photo_sets import CROPPED
 from quietscan.data.sources.catalogue import CATALOGUE, kind_of, title
 from quietscan.models import model_names
@@ -44,7 +45,10 @@ class Comparability:
         real = self.evidence.scores(run, panel, "real")
         sources = real.sources if real else set()
         alone = not self.evidence.scores(run, panel, "synthetic")
-        if not (real and alone and all(self._is(source, panel.data) for source in sources)):
+        if panel.set == EXTERNAL:  # which is never the paper's, whatever `papers_data` says
+            text = "the images scored are those of the external test set"
+            yield Difference(text, of_data=_are_real(sources))
+        elif not (real and alone and all(self._is(source, panel.data) for source in sources)):
             text = self._other_data("the images scored are not", [panel.data], sources)
             yield Difference(text, of_data=alone and _are_real(sources))
         elif any(CROPPED in source for source in sources):
@@ -74,9 +78,9 @@ class Comparability:
             text = self._other_data("the training images are not", panel.trained_on, sources)
             yield Difference(text, of_data=_are_real(sources))
         facts = self.evidence.facts(run, "training")
-        if (images := facts.get("images", panel.images)) < panel.images:
+        if (images := facts.get("images", panel.images)) != (panel.images or images):
             text = f"an epoch has {images} images, and the paper's {panel.images}"
-            yield Difference(text, of_data=True)
+            yield Difference(text, of_data=images > panel.images)  # fewer shorten the training
         for key, value in panel.recipe.items():
             if at(facts.get("parameters", {}), key) != value:
                 shown = value if isinstance(value, str) else f"{value:g}"

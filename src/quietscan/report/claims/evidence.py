@@ -14,7 +14,7 @@ from quietscan.report.claims.paper import Panel
 from quietscan.report.claims.rules import Folds, Gap
 from quietscan.report.claims.samples import Sample, by_unit
 from quietscan.report.claims.statements import Contrast, Statement
-from quietscan.report.study import BaseStudy
+from quietscan.report.study import EXTERNAL_SET, BaseStudy
 
 ORIGINS = ("real", "synthetic")
 # Metrics of a training as a whole, which no patient or scene has a value of.
@@ -118,6 +118,8 @@ class Evidence:
             sample = self.study.task_scores(run, origin)
         else:
             sample = self.scores(run, panel, origin)
+        if statement.external and (why := self.study.unfinished.get(EXTERNAL_SET)):
+            raise Unavailable(f"{EXTERNAL_SET} {why}")
         if sample is None and statement.external:
             raise Unavailable(f"the run {run} has not been scored on the external test set")
         if sample is None:

@@ -11,8 +11,7 @@ from quietscan.report.claims.evidence import Evidence, Measured, Unavailable
 from quietscan.report.claims.rules import Ruling, Test
 from quietscan.report.claims.statements import Statement, statements
 from quietscan.report.conventions import INPUT
-from quietscan.report.results import count
-from quietscan.report.study import BaseStudy
+from quietscan.report.study import EXTERNAL_SET, BaseStudy
 
 REPRODUCTION, REPLICATION = KINDS = "reproduction", "replication"
 YES = "yes"
@@ -171,6 +170,13 @@ class _Trial:
         return REPLICATION if self.departures else REPRODUCTION
 
 
+def _was_added_to(evidence: Evidence, run: str, measured: Measured) -> bool:
+    """Whether a report has shown the run with fewer seeds or folds than this verdict rests on."""
+    pooled = [len(set(folds.of_units)) for gap in measured.gaps for folds in gap.folds.values()]
+    looks = evidence.facts(run, "evaluation").get("reported_before", ())
+    return any(seeds < measured.seeds or folds < max(pooled, default=1) for seeds, folds in looks)
+
+
 def _judged(finding: Finding, evidence: Evidence, trial: _Trial, ruling: Ruling) -> Finding:
     study, statement, measured = evidence.study, trial.statement, trial.measured
     networks = {run: study.runs[run] for run in statement.runs() if run in study.runs}
@@ -179,14 +185,8 @@ def _judged(finding: Finding, evidence: Evidence, trial: _Trial, ruling: Ruling)
     why, provisional = _why(statement, measured, ruling), measured.seeds < needed
     if provisional:
         why.append(f"it is provisional, with {measured.seeds} of the {needed} seeds that it needs")
-    looks = [
-        n for r in networks for n in evidence.facts(r, "evaluation").get("reported_before", ())
-    ]
-    if looks:
-        why.append(
-            f"seeds or folds were added after a report on {count(min(looks), 'training')}, so the "
-            "stated error rate may not hold"
-        )
+    if added := any(_was_added_to(evidence, run, measured) for run in networks):
+        why.append("seeds or folds were added after a report, so the error rate may be higher")
     if trial.departures:
         why.append(f"it is a replication, since {', and '.join(trial.departures)}")
     return replace(
@@ -196,14 +196,15 @@ def _judged(finding: Finding, evidence: Evidence, trial: _Trial, ruling: Ruling)
         kind=trial.kind,
         provisional=YES * provisional,
         seeds_needed=str(needed),
-        added_later=YES * bool(looks),
+        added_later=YES * added,
         command=_command(study, statement, needed) * provisional,
     )
 
 
 def _statements(study: BaseStudy) -> list[Statement]:
-    """Each is followed by itself on the external test set, once that has images."""
-    external = study.setup.external if study.external_facts(INPUT) else {}
+    """Each is followed by itself on the external test set, if that has or may get images."""
+    awaited = study.setup.paper_scale and EXTERNAL_SET in study.unfinished
+    external = study.setup.external if awaited or study.external_facts(INPUT) else {}
     both = ((each, each.on_external(external)) for each in statements(study.paper))
     return [each for pair in both for each in pair if each]
 

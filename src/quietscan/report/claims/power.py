@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from scipy.special import stdtrit
 
-from quietscan.report.claims.statements import Statement
+from quietscan.report.claims.statements import Statement, statements
 
-CONFIDENCE, POWER = 0.95, 0.8
+ALPHA = 0.05  # as the verdicts' own, whose module takes a second to import
+POWER = 0.8
 MOST_SEEDS = 10  # with so many, the measured spread says more than the assumed one
 UNASSUMED_SEEDS = 5  # for a metric whose spread is not assumed, and must be measured
 
@@ -22,19 +23,22 @@ class Units:
     trained_on: int = 0
 
 
-def _errors(freedom: float) -> float:
+def _errors(freedom: float, alpha: float) -> float:
     """How many standard errors an effect must be, for its interval to clear the threshold."""
-    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2) + stdtrit(freedom, POWER))
+    return float(stdtrit(freedom, 1 - alpha / 2) + stdtrit(freedom, POWER))
 
 
-def _of_training(sd: float, seeds: int) -> float:
-    return _errors(seeds - 1 or 1e9) * sd / math.sqrt(seeds)
+def _of_training(sd: float, seeds: int, alpha: float) -> float:
+    return _errors(seeds - 1 or 1e9, alpha) * sd / math.sqrt(seeds)
 
 
-def _of_units(sd: float, units: Units) -> float:
+def _of_units(sd: float, units: Units, alpha: float) -> float:
     if units.folds > 1:
-        return _errors(units.folds - 1) * sd * math.sqrt(1 / units.count + 1 / units.trained_on)
-    return _errors(units.count - 1) * sd / math.sqrt(units.count) if units.count > 1 else math.inf
+        spread = math.sqrt(1 / units.count + 1 / units.trained_on)
+        return _errors(units.folds - 1, alpha) * sd * spread
+    if units.count < 2:
+        return math.inf
+    return _errors(units.count - 1, alpha) * sd / math.sqrt(units.count)
 
 
 def assumed_sd(statement: Statement) -> float:
@@ -42,16 +46,26 @@ def assumed_sd(statement: Statement) -> float:
     return max(map(statement.assumed_sd, statement.contrasts()))
 
 
-def resolved(statement: Statement, seeds: int, sets: Sequence[Units], sd: float | None) -> float:
-    """The smallest effect that the claim's test would support four times in five.
+def resolved(
+    statement: Statement, seeds: int, sets: Sequence[Units], sd: float | None
+) -> tuple[float, float]:
+    """The smallest effect that would be supported four times in five, in its closest comparison.
 
+    The first holds if all the claims of its family are decided, and the second if no other is.
     `sd` is the spread between trainings, if seeds have measured it. A lead is taken to vary between
     units as much as it is assumed to between trainings. It is infinite where there is no interval.
     """
-    assumed = assumed_sd(statement)
-    units = max((_of_units(assumed, each) for each in sets), default=0)
-    training = _of_training(assumed if sd is None else sd, seeds)
-    return statement.threshold + math.hypot(training, units)
+    assumed, every = assumed_sd(statement), statements(statement.paper)
+    family = sum(
+        each.is_headline == statement.is_headline and not each.untestable for each in every
+    )
+
+    def at(alpha: float) -> float:
+        units = max((_of_units(assumed, each, alpha) for each in sets), default=0)
+        training = _of_training(assumed if sd is None else sd, seeds, alpha)
+        return statement.threshold + math.hypot(training, units)
+
+    return at(ALPHA), at(ALPHA / family)
 
 
 def suffice(statement: Statement, seeds: int) -> bool:
@@ -59,7 +73,7 @@ def suffice(statement: Statement, seeds: int) -> bool:
     spread, claimed = assumed_sd(statement), statement.claimed
     if math.isnan(spread) or claimed is None:
         return seeds >= UNASSUMED_SEEDS
-    return _of_training(spread, seeds) <= claimed - statement.threshold
+    return _of_training(spread, seeds, ALPHA) <= claimed - statement.threshold
 
 
 def seeds_needed(statement: Statement) -> int:

@@ -71,7 +71,12 @@ class Statement:
 
     @property
     def claimed(self) -> float | None:
-        """The effect: the text's figure, or else the smallest that the paper's tables give."""
+        """The effect: the text's figure, or else the smallest that the paper's tables give.
+
+        None where the paper's unit is not known to be ours.
+        """
+        if (self.metric.unscaled or self.metric.read == "curve") and not self.claim.share:
+            return None
         tabled = [value for value, _ in self.from_tables()]
         return float(self.stated) if self.stated else min(tabled, default=None)
 
