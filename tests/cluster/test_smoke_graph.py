@@ -75,7 +75,7 @@ def test_a_training_outlives_scancel_and_a_time_limit_with_no_sacct_to_ask(proje
     assert status == 0, log
     assert "ran out of time: it is TIMEOUT (TimeLimit). It goes on with 1 min" in log
     assert len(set(re.findall(r"Resuming redcnn-25 after step (\d+)", log))) >= 2
-    assert "reports/smoke/index.html shows 1 of" in log
+    assert not (project / "reports/smoke/index.html").exists()  # one stage was all that was asked
     assert json.loads(run(project, "dvc", "status", "--json", "--with-deps", EVALUATE).stdout) == {}
 
     submissions = slurm.submissions()

@@ -39,7 +39,7 @@ def _steps(pair: SlicePair) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return ndimage.map_coordinates(pair.guide, points, order=1, mode="nearest")
 
     own = pair.guide[where]
-    centres = at - (own - sides(at, np.mean(SIDES_MM)).mean(axis=0)) / gradient * uphill
+    centres = at - (own - sides(at, float(np.mean(SIDES_MM))).mean(axis=0)) / gradient * uphill
     near, far = (sides(centres, mm) for mm in SIDES_MM)
     contrast, distance = near[1] - near[0], (own - near.mean(axis=0)) / gradient
     good = (np.abs(far - near) < MOST_UNEVEN * contrast).all(axis=0)

@@ -16,7 +16,6 @@ from quietscan.pipeline.cluster import gpus
 from quietscan.pipeline.cluster.messages import JOBS_LOCK, STATE, Outcome
 from quietscan.pipeline.cluster.plan import Plan
 from quietscan.pipeline.cluster.resources import Resources
-from quietscan.pipeline.cluster.saved_work import SCORINGS
 from quietscan.pipeline.dvc_internals import DvcProject
 from quietscan.pipeline.plan.costs import stage_hours
 from quietscan.pipeline.trainings import same_trainings
@@ -111,11 +110,10 @@ class SubmitHost:
         self._dvc.reload()
 
     def leave_report(self, jobs_failed: bool) -> None:
-        """If the graph's own report was not reached, write one of what is finished."""
+        """After claims or a failure, if the graph's own report was not reached, write one."""
         if not self._has_studies or Path(self.plan.recorded("report")).exists():
             return
-        scored = any(stage.partition("@")[0] in SCORINGS for stage in self._recorded)
-        if scored or jobs_failed:
+        if jobs_failed or self._for_claims or "headline" in self._recorded:
             subprocess.run([sys.executable, "-m", "quietscan", "report"], check=False)
 
     def _record(self, outcome: Path) -> bool:

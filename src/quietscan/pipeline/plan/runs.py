@@ -108,7 +108,13 @@ class Runs:
         entry: dict[str, Any] = params.document()["runs"][name]
         layout, recipe = self.layout.of(entry["study"]), read_recipe(name, self.layout.scale)
         pairs, schedule = self.pairs(layout.study, recipe.data), recipe.schedule
-        cost = [layout.study, recipe.model, recipe.network, recipe.objective, pairs.shape]
+        cost: list[Any] = [
+            layout.study,
+            recipe.model,
+            recipe.network,
+            recipe.objective,
+            pairs.shape,
+        ]
         cost += [schedule.batch, schedule.patch, schedule.augment, schedule.mixed_precision]
         key = hashlib.sha256(repr([cost, self._hardware]).encode()).hexdigest()[:16]
         pixels = schedule.batch * (schedule.patch or pairs.shape["size"]) ** 2

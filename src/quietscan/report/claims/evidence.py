@@ -103,7 +103,7 @@ class Evidence:
             return {seed: own["seconds"] / 3600 for seed, own in seeds.items() if "seconds" in own}
         if len(self.manifest(run, "val", "origin")) > 1:
             raise Unavailable("the validation images mix real and synthetic patients")
-        share = (panel.epoch or 0) / panel.recipe["schedule.epochs"]
+        share = (panel.epoch or 0) / float(panel.recipe["schedule.epochs"])
         points = training.get("parameters", {}).get("schedule", {}).get("curve_points", 0)
         return {seed: _loss_at(own["curve"], share, points) for seed, own in seeds.items()}
 

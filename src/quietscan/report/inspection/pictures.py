@@ -72,7 +72,7 @@ def _span(holds_tissue: np.ndarray) -> slice:
 def show(read: Read, number: int, spots: list[Spot]) -> Shown:
     before, after = read(number - 1)
     tissue = before.hu > BODY_HU
-    rows, columns = _span(tissue.any(axis=1)), _span(tissue.any(axis=0))
+    rows, columns = (_span(np.asarray(tissue.any(axis=axis))) for axis in (1, 0))
     removed = np.where(before.padding, 0, before.hu - after.hu)
     usual = 5 * np.median(np.abs(removed[tissue])) if tissue.any() else 0
     narrow = next((hu for hu in DIFFERENCE_HU if hu >= usual), DIFFERENCE_HU[-1])
