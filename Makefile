@@ -17,12 +17,15 @@ quick: ready
 	$(BIN)/python stages/render.py denomamba table1 figure3
 
 # A failed stage leaves the others to finish, and the report then shows what they made.
-# DVC would go on after Ctrl-C too, hence the trap.
+# A host that was down may be back by then. DVC would go on after Ctrl-C too, hence the trap.
+FAILED_DOWNLOADS := .work/failures/*/fetch@*
 repro: ready
 	$(if $(and $(STUDY),$(CLAIMS)),$(error Give STUDY or CLAIMS. CLAIMS=$(STUDY)/headline is one study's headline))
 	$(if $(CLAIMS),@$(BIN)/python -m quietscan plan --claims "$$CLAIMS")
 	@stages=$(if $(CLAIMS),$$($(BIN)/python -m quietscan stages "$$CLAIMS"),$(addprefix render@,$(STUDY))) || exit; \
-	trap 'kill 0' INT; $(BIN)/python -m dvc repro --keep-going $$stages & wait $$!; status=$$?; \
+	trap 'kill 0' INT; rm -f $(FAILED_DOWNLOADS); for try in first last; do \
+	  $(BIN)/python -m dvc repro --keep-going $$stages & wait $$!; status=$$?; \
+	  test -n "$$(ls $(FAILED_DOWNLOADS) 2> /dev/null)" || break; done; \
 	test $$status = 0 -a -z "$$CLAIMS" || $(BIN)/python -m quietscan report && exit $$status
 	@$(BIN)/python -m quietscan reproduced $(COMMITTED) --study "$(STUDY)"
 	$(if $(STUDY),@echo "The page and the claims follow all studies: make repro or quietscan report renews them.")

@@ -71,7 +71,7 @@ for stage, request in plan.requests.items():
         params: python=sys.executable
         threads: request.threads
         localrule: request.local
-        retries: 0 if request.local else None
+        retries: 2 * stage.startswith("fetch") if request.local else None
         resources: **request.resources()
         shell:
             "test -s {input:q} || exec touch {output:q}; "

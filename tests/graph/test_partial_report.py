@@ -53,7 +53,10 @@ def test_make_reports_the_rest_when_a_run_fails_and_leaves_out_what_is_out_of_da
     whole, original = digest(project / REPORTS), (project / "params.yaml").read_text()
     wild = {"steps": 400, "learning_rate": 100, "warmup": 400, "batch": 1}
     n2n = {"network": {"width": 4, "levels": 1}, "training": wild}
-    set_params(project, **{"scales.smoke.denomamba.models.n2n": n2n, "sets.main-mixed.dose": 0.05})
+    set_params(
+        project,
+        **{"scales.smoke.denomamba.models.n2n": n2n, "runs.denomamba-mixed.budget": "ablation"},
+    )
     (project / ".venv").symlink_to(sys.prefix)
     make = "make", "repro", "CLAIMS=denomamba/headline", "--old-file=.venv/installed"
     done = run(project, *make, check=False)

@@ -44,7 +44,7 @@ def test_dvcs_headline_target_runs_what_it_needs_and_the_rest_repeats_none_of_it
         stages_in((finished / f"{name}.log").read_text()) for name in ("headline", "rest")
     )
     assert {s.partition("@")[2] for s in first if s.startswith("train@")} == set(HEADLINE)
-    assert not {"fetch-photos@remote", "simulate@main-mixed", "task@quality", "report"} & first
+    assert not {"fetch-photos@remote", "photos@remote", "task@quality", "report"} & first
     assert "report" in rest and not first & rest
 
 

@@ -84,6 +84,7 @@ def test_a_hanging_driver_is_not_waited_for(machine, tmp_path, monkeypatch):
     [
         ("Tesla V100-SXM2-32GB", (7, 0), ["sm_75", "sm_80", "sm_90", "compute_120"], "cu126"),
         ("NVIDIA B200", (10, 0), ["sm_50", "sm_70", "sm_80", "sm_90"], "cu130"),
+        ("NVIDIA B200", (10, 0), ["sm_50", "sm_70", "sm_80", "sm_90"], r"2.7.1\+cu128"),
     ],
 )
 def test_a_card_without_kernels_is_not_used(card, capability, kernels, remedy, monkeypatch):
@@ -91,6 +92,8 @@ def test_a_card_without_kernels_is_not_used(card, capability, kernels, remedy, m
         "CUDA error: no kernel image is available for execution on the device\nCUDA kernel errors "
         "might be asynchronously reported at some other API call"
     )
+    driver = "570.124.06" if "cu128" in remedy else "580.65.06"
+    monkeypatch.setattr(gpu_faults, "_ask_driver", lambda: (card, driver, ""))
     monkeypatch.setattr(torch, "ones", mock.Mock(side_effect=error))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda: card)

@@ -94,7 +94,9 @@ def _missing_kernels() -> str | None:
         if "no kernel image" not in str(error):
             raise
         major, minor = torch.cuda.get_device_capability()
-        choice = "cu130" if major >= 10 else "cu126"
+        choice, driver = "cu130" if major >= 10 else "cu126", _ask_driver()[1]
+        if major >= 10 and driver and _major(driver) < OLDEST_DRIVER[13]:
+            choice = "2.7.1+cu128"
         return (
             f"PyTorch {torch.__version__} has kernels for {' '.join(torch.cuda.get_arch_list())}, "
             f"and none for the {torch.cuda.get_device_name()} (sm_{major}{minor}): ask for "

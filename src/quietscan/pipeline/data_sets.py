@@ -126,8 +126,8 @@ def locate(layout: Layout, name: str) -> Path | None:
 
 def wanted(layout: Layout, target: str) -> list[Need]:
     """`target` is a cohort, or a domain of photographs."""
-    if target in params.read("photos", dict):
-        return [need_of(layout, name) for name in params.read(f"photos.{target}.sets", dict)]
+    if (sets := params.read(f"photos.{target}.sets", dict, None)) is not None:
+        return [need_of(layout, name) for name in sets]
     if target in OF_COHORT:
         return [need_of(layout, OF_COHORT[target])]
     return [Need("scans", target, None, None, _given("scans", target), layout)]

@@ -85,7 +85,7 @@ def _data_stages(at: str) -> Described:
         found = "results", f"scans.{name}", *_source_keys(at, [OF_COHORT.get(name)])
         own = f"{at}.cohorts.{name}", f"{at}.scanners.{name}"
         images, projections = _series_taken(at, name) if name in ANATOMIES else ({}, {})
-        yield f"fetch@{name}", _values(*found) | images | projections, []
+        yield f"fetch@{name}", _values(*found, f"photos.{name}") | images | projections, []
         yield f"prepare@{name}", _values("seed", *found, *own) | images, []
     for name, entry in params.read("sets", dict).items():
         scanner = f"{at}.scanners.{entry['cohort']}"

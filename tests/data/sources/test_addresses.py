@@ -92,6 +92,18 @@ def test_a_429_is_waited_out_for_as_long_as_it_asks(site, waits, as_date):
     assert waits == [pytest.approx(600, abs=30), 4] and len(images_of("div2k")) == 6
 
 
+@pytest.mark.parametrize("second_works", [True, False])
+def test_a_429_that_asks_for_an_hour_gives_the_next_address_its_turn(site, waits, second_works):
+    source = serve(site, "div2k")
+    site.faults[DIV2K] = [(429, {"Retry-After": "3600"})]
+    if second_works:
+        site.files[DIV2K.replace("div2k", "other")] = site.files[DIV2K]
+    source["addresses"] = [{"url": source.pop("mirror")}, {"url": f"{site.url}/other"}]
+    fetch_set("div2k", source)
+    assert waits == ([] if second_works else [pytest.approx(3600, abs=60)])
+    assert len(images_of("div2k")) == 6
+
+
 def test_a_429_that_asks_for_a_day_is_an_error_at_once(site, waits):
     site.faults[DIV2K] = [(429, {"Retry-After": "86400"})]
     with pytest.raises(QuietscanError, match=r"429, and asks us to wait for 24\.0 hours"):

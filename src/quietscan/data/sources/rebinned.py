@@ -36,8 +36,12 @@ def write_rebinned(raw: Path, part: Part, folder: Path) -> None:
         scan = read_ctpd(raw)
         if scan.common.series[0] != pin.uid:
             raise QuietscanError(f"the files in {raw} are not those of series {pin.uid}")
-        if not (levels := scan.levels(how.thickness_mm)):
-            raise QuietscanError(f"no whole turn in {raw} sees a slice")
+        # The raw files go once this has passed, and `slices` may be half again too many.
+        if len(levels := scan.levels(how.thickness_mm)) < max(part.slices / 2, 1):
+            raise QuietscanError(
+                f"whole turns in {raw} see {len(levels)} slices, where about {part.slices:.0f} "
+                "are expected; the files are kept"
+            )
         shape = 2 if how.lowering else 1, how.geometry.views, how.geometry.detectors
         write_json(folder / INDEX, {"levels": levels, "shape": shape})
         with (folder / VALUES).open("wb") as file:

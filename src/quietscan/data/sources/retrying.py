@@ -3,7 +3,7 @@
 import logging
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from time import sleep
+from time import monotonic, sleep
 from typing import TypeVar
 
 from quietscan.data.sources.parts import Copy
@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 LONGEST_WAIT_S = 60  # the waits double from 2 s up to this
 LONGEST_RETRY_AFTER_S = 3600
+LONG_RETRY_AFTER_S = 300  # before a longer one is waited out, the other addresses are tried
 BEFORE_THE_NEXT = 3  # failures in a row, after which the other addresses get their turn
 GIVEN_UP = 10  # parts in a row that an address failed to give, after which it is not asked
 
@@ -36,11 +37,14 @@ class Retrier:
         left, lost, shaky = deque(copies), self.failed_parts.copy(), self.failed_tries.copy()
         failures: Counter[Copy] = Counter()
         reasons = dict.fromkeys(copies, f"it had failed for {GIVEN_UP} other parts in a row")
+        not_before: dict[Copy, float] = {}
         while left:
             copy, url = left[0], left[0].address.url
             if lost[url] >= GIVEN_UP:
                 left.popleft()
                 continue
+            if copy in not_before:
+                sleep(max(not_before.pop(copy) - monotonic(), 0))
             try:
                 result = attempt(copy)
             except Refusal as refusal:
@@ -60,6 +64,10 @@ class Retrier:
                 reasons[copy] += f", and asks us to wait for {asked_s / 3600:.1f} hours"
             if failures[copy] >= tries or lost[url] or asked_s > LONGEST_RETRY_AFTER_S:
                 self.failed_parts[left.popleft().address.url] += 1
+                continue
+            if asked_s > LONG_RETRY_AFTER_S and not all(failures[other] for other in left):
+                not_before[copy] = monotonic() + asked_s
+                left.rotate(-1)
                 continue
             # One that was failing before this part is asked once, in case it is back.
             if shaky.pop(url, 0) >= BEFORE_THE_NEXT and len(left) > 1 and not asked_s:

@@ -126,6 +126,8 @@ class Executor(plugin.Executor):
         statuses = self._statuses([info.external_jobid for info in submitted])
         going = [i for i in submitted if self._follow(i, statuses.get(i.external_jobid))]
         no_room_yet = 0 < len(going) == len(submitted)
+        if len(going) < len(submitted):  # the queue moves, so its refusals are no sign of a fault
+            self._refusals.clear()
         refused = [info for info in active_jobs if not info.external_jobid]
         for info in going + [i for i in refused if self._holds_back(i, no_room_yet)]:
             yield info
@@ -173,7 +175,8 @@ class Executor(plugin.Executor):
         cause = endings.explained(cause or Cause.STUCK, status, log)
         progressed = self._work[stage].has_grown()
         recent = time.monotonic() - seen["since"] < self._latency
-        if recent and cause in (Cause.TIME, Cause.LOST) and not progressed:
+        may_be_done = status.state in ("COMPLETED", FORGOTTEN.state)
+        if recent and cause in (Cause.TIME, Cause.LOST) and (may_be_done or not progressed):
             return True  # this machine may not see the job's outcome or checkpoint yet
         with suppress(NoAnswer):
             slurm.cancel(self.run_uuid, self._submitted_job_clusters, info.external_jobid)

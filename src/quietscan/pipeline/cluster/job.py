@@ -38,12 +38,11 @@ def run(order_path: Path, outcome_path: Path, latency_s: float | None = None) ->
         if outcome_path.exists():
             return  # SLURM can start a job twice, after a requeue or a submission that timed out
         order = Order.load(order_path)
-        if not comes_true(lambda: not order.edited_inputs(), latency_s or 0):
-            _require_same_inputs(order)
+        _require_same_inputs(order, latency_s or 0)
         _remove_outputs(order)
         with gpus.taking_one(order.gpus) as own_gpu:
-            _execute(order, locks, own_gpu)
-        _require_same_inputs(order)
+            _execute(order, locks, own_gpu, latency_s or 0)
+        _require_same_inputs(order, latency_s or 0)
         if missing := [output for output in order.outputs if not Path(output).exists()]:
             raise QuietscanError(f"{order.stage} did not write {', '.join(missing)}")
         stamp = stamp_trees(order.outputs)
@@ -63,7 +62,10 @@ def _locks(order_path: Path) -> Iterator[list[int]]:
             yield [jobs.fileno(), stage.fileno()]
 
 
-def _require_same_inputs(order: Order) -> None:
+def _require_same_inputs(order: Order, patience_s: float) -> None:
+    """A network file system may fail to show a file for a while, which looks like an edit."""
+    if comes_true(lambda: not order.edited_inputs(), patience_s):
+        return
     if edited := order.edited_inputs():
         raise QuietscanError(
             f"{order.stage} is not recorded: {', '.join(edited)} changed after its job was "
@@ -80,7 +82,7 @@ def _remove_outputs(order: Order) -> None:
             output.unlink(missing_ok=True)
 
 
-def _execute(order: Order, locks: list[int], variables: dict[str, str]) -> None:
+def _execute(order: Order, locks: list[int], variables: dict[str, str], latency_s: float) -> None:
     received = []
 
     def pass_on(number: int, _frame: object) -> None:
@@ -96,7 +98,7 @@ def _execute(order: Order, locks: list[int], variables: dict[str, str]) -> None:
         _command(order), cwd=order.wdir, env=environment, pass_fds=locks
     ) as shell:
         try:
-            _watch(order, shell)
+            _watch(order, shell, latency_s)
         except QuietscanError:
             _signal_descendants(signal.SIGTERM)
             raise
@@ -118,7 +120,7 @@ def _command(order: Order) -> list[str]:
     return ["bash", "-c", LOGIN_SHELL, script] if setup else ["bash", "-c", script]
 
 
-def _watch(order: Order, shell: subprocess.Popen[bytes]) -> None:
+def _watch(order: Order, shell: subprocess.Popen[bytes], latency_s: float) -> None:
     """Wait for the shell, but raise when an input changes: the result would be thrown away."""
     interval = WATCH_INTERVAL_S
     while True:
@@ -129,8 +131,8 @@ def _watch(order: Order, shell: subprocess.Popen[bytes]) -> None:
         edited = order.edited_inputs()
         interval = max(WATCH_INTERVAL_S, (time.monotonic() - start) / WATCH_SHARE)
         if edited:
-            time.sleep(0.1)  # an editor may be halfway through saving the parameter file
-            _require_same_inputs(order)
+            # An editor may be halfway through saving the parameter file.
+            _require_same_inputs(order, max(latency_s, 0.1))
 
 
 def _signal_descendants(number: int) -> None:
