@@ -206,3 +206,10 @@ def test_the_scanners_projections_make_a_reproduction_within_a_modest_disk():
     for claim in plan["claims"].values():
         assert [(v["kind"], v["units"]) for v in claim["verdicts"]] == [("reproduction", 15)]
     assert plan["disk_gb"] < plan["download_gb"] < 823 / 3
+
+
+def test_setting_the_scale_keeps_the_quotes_of_an_address():
+    mirror = 'div2k: {mirror: "http://127.0.0.1:9/sets"}'
+    params.FILE.write_text(params.FILE.read_text("utf-8").replace("div2k: {}", mirror), "utf-8")
+    quietscan("use", "--scale", "paper")
+    assert params.read("scales.paper.sources.div2k.mirror", str) == "http://127.0.0.1:9/sets"

@@ -22,7 +22,7 @@ def choose(scale: str, scans: str, repeats: str = "", claims: str = "") -> None:
     """Change what is given, and keep the file's comments. Own scans make the results private."""
     require_known([scale] if scale else [], params.read("scales", dict), "scale")
     yaml = YAML()
-    yaml.width = 1000
+    yaml.width, yaml.preserve_quotes = 1000, True  # DVC's reader needs those of an address
     yaml.representer.add_representer(type(None), _null)
     document = yaml.load(params.FILE)
     before = copy.deepcopy(document)
