@@ -54,6 +54,7 @@ def test_the_page_shows_each_verdict_of_both_kinds(layout, monkeypatch):
     page = (layout.reports / "index.html").read_text("utf-8")
     for rivals, verdict in EXPECTED.items():
         [card] = (c for c in page.split("<li>") if lines[f"{rivals}-25.psnr"]["claim"] in c)
+        assert card.count("our reading of the channel scan") == 1
         for suffix, kind in (("", "reproduction"), (".external", "replication")):
             line = lines[f"{rivals}-25.psnr{suffix}"]
             assert (line["verdict"], line["kind"]) == (verdict, kind)

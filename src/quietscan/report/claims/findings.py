@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
+from quietscan.data.layout import EXTERNAL
 from quietscan.data.sources.catalogue import CATALOGUE, kind_of
 from quietscan.report.claims import power, rules
 from quietscan.report.claims.comparability import Comparability
@@ -49,8 +50,12 @@ class Finding:
     headline: str = ""
     command: str = ""
 
+    @property
+    def is_external(self) -> bool:
+        return self.id.endswith(f".{EXTERNAL}")
 
-def _sentence(*clauses: str) -> str:
+
+def sentence(*clauses: str) -> str:
     text = "; ".join(clauses)
     return text if text.startswith("params.yaml") else text[:1].upper() + text[1:]
 
@@ -145,13 +150,13 @@ def _command(study: BaseStudy, statement: Statement, seeds: int = 0) -> str:
 
 def _unjudged(finding: Finding, study: BaseStudy, statement: Statement, why: list[str]) -> Finding:
     if statement.untestable:
-        return replace(finding, reason=_sentence(statement.untestable, *why))
+        return replace(finding, reason=sentence(statement.untestable, *why))
     gated = (CATALOGUE[name].title for name in statement.gated())
     why = [*why, *(f"it needs {title}, which is given out only on request" for title in gated)]
     return replace(
         finding,
         verdict=NOT_RUN,
-        reason=_sentence(*why),
+        reason=sentence(*why),
         seeds_needed=str(power.seeds_needed(statement)),
         command=_command(study, statement),
     )
@@ -192,7 +197,7 @@ def _judged(finding: Finding, evidence: Evidence, trial: _Trial, ruling: Ruling)
     return replace(
         _with_ours(finding, statement, measured, ruling),
         verdict=ruling.verdict,
-        reason=_sentence(*why, *_remarks(study, statement)),
+        reason=sentence(*why, *_remarks(study, statement)),
         kind=trial.kind,
         provisional=YES * provisional,
         seeds_needed=str(needed),

@@ -18,8 +18,10 @@ from quietscan.report.claims.checks import OUTCOMES, Check, checks
 from quietscan.report.claims.files import as_csv
 from quietscan.report.claims.findings import KINDS, NOT_RUN, NOT_TESTABLE, Finding, findings
 from quietscan.report.claims.rules import VERDICTS
+from quietscan.report.conventions import INPUT
 from quietscan.report.formats import markup
 from quietscan.report.page.compare import Slider, write_sliders
+from quietscan.report.page.reasons import reasons, rows
 from quietscan.report.results import count, existing
 from quietscan.report.study import BaseStudy, Name, stem
 
@@ -55,11 +57,12 @@ class Chapter:
     unfinished: dict[str, list[str]]  # names, by why
 
 
-def _data(layout: Layout) -> list[str]:
+def _data(study: BaseStudy) -> list[str]:
     """A sentence for each split, from its manifests."""
-    sentences = []
+    sentences, layout = [], study.layout
+    layouts = [layout, *[layout.external] * bool(study.external_facts(INPUT))]
     for split, opening in _SPLITS.items():
-        files = sorted((layout.splits / split).rglob("*.csv"))
+        files = sorted(file for own in layouts for file in (own.splits / split).rglob("*.csv"))
         tables = [pd.read_csv(file, dtype=str, keep_default_na=False) for file in files]
         parts = []
         for origin, lines in pd.concat(tables).groupby("origin") if tables else []:
@@ -100,7 +103,7 @@ def _chapter(study: BaseStudy, found: Sequence[Finding], checked: Sequence[Check
     return Chapter(
         key,
         study.NAME,
-        _data(layout) if study.runs or not study.unfinished else ["No run is finished yet."],
+        _data(study) if study.runs or not study.unfinished else ["No run is finished yet."],
         [[*group] for _, group in groupby(own, lambda finding: finding.id.partition(".")[0])],
         Counter((finding.kind, finding.verdict) for finding in own),
         {o: [c for c in checked if (c.study, c.outcome) == (key, o)] for o in OUTCOMES},
@@ -125,6 +128,7 @@ def write_report(studies: Sequence[BaseStudy]) -> list[Finding]:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    templates.globals |= {"reasons": reasons, "rows": rows}
     chapters = [_chapter(study, found, checked) for study in studies]
     layout, paper_scale = studies[0].layout, studies[0].setup.paper_scale
     page = templates.get_template("page.html").render(

@@ -131,9 +131,10 @@ class Runs(BaseStudy):
         found = sources(self.scores(INPUT, trial, origin))
         if trial.scored_on == EXTERNAL:
             shared = self.external_facts(INPUT)["patients_left_out"]
+            left_out = f", but for {count(shared, 'patient')} left out" * bool(shared)
             return (
-                f"Beyond the paper: {', '.join(found)}, which no network was trained on. We left "
-                f"out {count(shared, 'patient')} whose scans are in the training cohort too."
+                f"Beyond the paper: {', '.join(found)}. Compared by content, no scan is in the "
+                f"training cohort{left_out}."
             )
         return data_sentence(origin, found, PAPER_SETS[cohort(trial.scored_on)])
 
