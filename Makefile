@@ -10,7 +10,7 @@ BIN := .venv/bin
 # Without git, as in a downloaded ZIP, a copy of the results stands for the commit.
 COMMITTED := $(if $(wildcard .git),HEAD,.work/shipped)
 
-.PHONY: quick repro test test-slow lint setup ready
+.PHONY: quick repro denoiser test test-slow lint setup ready
 
 quick: ready
 	$(BIN)/python -m dvc repro quick
@@ -29,6 +29,10 @@ repro: ready
 	test $$status = 0 -a -z "$$CLAIMS" || $(BIN)/python -m quietscan report && exit $$status
 	@$(BIN)/python -m quietscan reproduced $(COMMITTED) --study "$(STUDY)"
 	$(if $(STUDY),@echo "The page and the claims follow all studies: make repro or quietscan report renews them.")
+
+# Trains the built-in CT denoiser again, outside the graph: see docs/model-card.md.
+denoiser: setup
+	$(BIN)/python stages/denoiser.py "$${SCANS:?give the public scans as SCANS=folder}"
 
 # Two processes share the cores, so a waiting thread must not spin.
 PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile

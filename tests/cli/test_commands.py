@@ -179,7 +179,7 @@ def test_the_manual_s_examples_run(run, weights, tmp_path):
     manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
     lines = [shlex.split(line)[1:] for line in re.findall(r"^quietscan .*", manual, re.MULTILINE)]
     for words in lines:
-        if words[0] == "denoise":
+        if "--weights" in words:
             stored = Path(words[words.index("--weights") + 1])
             stored.parent.mkdir(parents=True)
             shutil.copy(weights["rgb" if "ossmdnet" in stored.parts else "ct"], stored)

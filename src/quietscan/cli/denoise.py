@@ -72,7 +72,7 @@ class Runner:
         return denoise_picture(self.network, picture, self.model.card.sigma, self.settings.sigma)
 
 
-def _usable_model(settings: Denoising) -> Denoiser:
+def usable_model(settings: Denoising) -> Denoiser:
     check_dose(settings.dose)
     check_sigma(settings.sigma)
     if not 0 <= settings.strength <= 1:
@@ -101,7 +101,7 @@ def _remark_on_pixels(inputs: Inputs, trained_mm: float | None, resample: bool) 
 
 @tidy_ending()
 def denoise_files(source: Path, target: Path, settings: Denoising, overwrite: bool) -> str:
-    model = _usable_model(settings)
+    model = usable_model(settings)
     card, for_photos = model.card, model.card.units == "RGB"
     kinds = ("photographs", "CT") if for_photos else ("CT", "photographs")
     wrong = f"the weights {settings.weights} are for {kinds[0]}, not for {kinds[1]}"

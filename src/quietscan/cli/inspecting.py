@@ -98,11 +98,11 @@ def _network(settings: "Denoising | None") -> Iterator[Network | None]:
         return
     import torch
 
-    from quietscan.cli.denoise import Runner, _usable_model
+    from quietscan.cli.denoise import Runner, usable_model
     from quietscan.ops.compute import computing
     from quietscan.ops.hardware import Hardware
 
-    model = _usable_model(settings)
+    model = usable_model(settings)
     if model.card.units != "HU":
         raise QuietscanError(f"the weights {settings.weights} are for photographs, not for CT")
     hardware = Hardware(threads=torch.get_num_threads(), device=settings.device, backend="auto")
