@@ -17,7 +17,7 @@ from quietscan.models.blocks.start import zero
 
 HU = 1 / 500  # in the network's units
 BLOCK, BLOCKS = 4, 7  # the level of detail is found in squares of pixels, and pooled over squares
-REMOVED = 0.75
+REMOVED = 0.7
 
 
 def _blurred(x: Tensor, step: int) -> Tensor:
