@@ -87,7 +87,8 @@ def _version(row: Slice, layers: np.ndarray, mixture: Mixture, rng: np.random.Ge
     zoom = 1.0
     if (kind := rng.random()) < 0.6:
         zoom = _log_uniform(rng, 0.7, 2.5 if kind < 0.12 else 1.3)
-        zoom = float(np.clip(zoom, *(row.pixel_mm / mm for mm in mixture.pixel_mm[::-1])))
+        finest, widest = mixture.pixel_mm
+        zoom = min(max(zoom, row.pixel_mm / widest), row.pixel_mm / finest)
         sides = [round(side * zoom) for side in layers.shape[1:]]
         tensor = torch.from_numpy(layers)[None]
         layers = torch.nn.functional.interpolate(tensor, sides, mode="bicubic")[0].numpy()

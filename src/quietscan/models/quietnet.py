@@ -17,6 +17,8 @@ from quietscan.models.blocks.start import zero
 
 HU = 1 / 500  # in the network's units
 BLOCK, BLOCKS = 4, 7  # the level of detail is found in squares of pixels, and pooled over squares
+# Of the noise that it finds. A full-dose scan has some too: with more removed, a half-dose scan
+# can end further from it than it began.
 REMOVED = 0.7
 
 
@@ -45,6 +47,7 @@ class QuietNet(nn.Module):
 
     It sees detail relative to its local level, so loud and quiet scans look alike to it. Each
     level has one of `widths`, and as many of `depths` residual blocks on the way down and up.
+    In training it removes all the noise that it finds, and in evaluation mode `REMOVED` of it.
     """
 
     adapts_to_noise = True
@@ -98,7 +101,8 @@ class QuietNet(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         height, width = x.shape[2:]
-        padded = pad_to_multiple(x.flatten().view(x.shape), 1 << len(self.encoder))
+        plain = x.flatten().view(x.shape)  # one channel has the strides of either memory format
+        padded = pad_to_multiple(plain, 1 << len(self.encoder))
         noise = self.noise(padded)[..., :height, :width]
         return x - (noise if self.training else REMOVED * noise)
 

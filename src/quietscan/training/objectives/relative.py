@@ -15,10 +15,10 @@ class Relative(Objective):
 
     def __init__(self, network: nn.Module, bfloat16: bool = False) -> None:
         super().__init__(network)
-        self.bfloat16 = bfloat16
+        self.mixed = bfloat16
 
     def losses(self, batch: Batch, step: Tensor) -> Iterator[tuple[str, Tensor]]:
-        with torch.autocast(batch.noisy.device.type, torch.bfloat16, enabled=self.bfloat16):
+        with torch.autocast(batch.noisy.device.type, torch.bfloat16, enabled=self.mixed):
             output = self.network(batch.noisy)
         after, before = ((x - batch.clean).square().mean((1, 2, 3)) for x in (output, batch.noisy))
         # The logarithm keeps a nearly clean patch with strong edges from ruling its batch.
