@@ -57,6 +57,7 @@ def run(dest, *command, check=True, **variables):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
+        errors="replace",  # git may print a file of weights
         check=False,
     )
     assert not check or done.returncode == 0, done.stdout[-4000:]
