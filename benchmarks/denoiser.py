@@ -7,6 +7,7 @@ input, in -160...240 HU against the full-dose slice, and are averaged within eac
 import argparse
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -29,7 +30,7 @@ from quietscan.physics.dose import Scanner, lower_dose
 from quietscan.seeds import derive_seed
 
 Denoise = Callable[[np.ndarray, float], np.ndarray]  # of a slice and its pixel size
-DOSES = (0.05, 0.1, 0.25, 0.5)
+DOSES, COMPARED_AT = (0.05, 0.1, 0.25, 0.5, 0.75), (0.1, 0.25, 0.5)
 TISSUES = {"lung": (-950, -600), "fat": (-150, -40), "soft": (0, 100), "dense": (200, 3000)}
 NODULE_MM, NODULE_HU, APART = 3.0, 100, 32
 CENTRE = np.s_[128:384, 128:384]
@@ -84,14 +85,33 @@ def _nodules_kept(one: Found, denoise: Denoise, plain: np.ndarray, where: np.nda
     return 100 * float((with_them - plain)[discs].mean()) / NODULE_HU
 
 
+def _tissues(one: Found) -> dict[str, np.ndarray]:
+    smooth = ndimage.gaussian_filter(one.hu, 2)
+    parts, _ = ndimage.label(smooth > -400)
+    body = convex_hull_image(parts == 1 + np.bincount(parts.ravel())[1:].argmax())
+    return {k: body & (smooth > low) & (smooth < high) for k, (low, high) in TISSUES.items()}
+
+
+def nodules(slices: list[Found], denoise: Denoise) -> None:
+    """Their contrast in % at lower doses."""
+    rows = []
+    for one in slices:
+        masks = _tissues(one)
+        for dose in COMPARED_AT:
+            low = replace(one, hu=at_dose(one, dose))
+            result = denoise(low.hu, one.pixel_mm)
+            kept = {k: _nodules_kept(low, denoise, result, masks[k]) for k in ("lung", "soft")}
+            rows.append({"patient": one.row.patient, "dose": dose} | kept)
+    table = pd.DataFrame(rows)
+    print(table.groupby(["dose", "patient"]).mean().groupby("dose").mean().round())
+    print("Worst slice", table.groupby("dose")[["lung", "soft"]].min().round(), sep="\n")
+
+
 def clean(slices: list[Found], denoise: Denoise) -> None:
     """At the scans' own dose: nodules' contrast in %, and each tissue's shift in HU."""
     rows = []
     for one in slices:
-        result, smooth = denoise(one.hu, one.pixel_mm), ndimage.gaussian_filter(one.hu, 2)
-        parts, _ = ndimage.label(smooth > -400)
-        body = convex_hull_image(parts == 1 + np.bincount(parts.ravel())[1:].argmax())
-        masks = {k: body & (smooth > low) & (smooth < high) for k, (low, high) in TISSUES.items()}
+        result, masks = denoise(one.hu, one.pixel_mm), _tissues(one)
         row = {k: (result - one.hu)[m].mean() for k, m in masks.items() if m.sum() >= 500}
         row |= {
             f"{k} nodule": _nodules_kept(one, denoise, result, masks[k]) for k in ("lung", "soft")
@@ -122,7 +142,7 @@ def _centres(slices: list[Found], dose: float) -> list[tuple[np.ndarray, np.ndar
 
 def centres(slices: list[Found], denoise: Denoise) -> None:
     """On the images that BM3D, which is slow, is given: the middle of one slice a patient."""
-    for dose in DOSES[1:]:
+    for dose in COMPARED_AT:
         gains = [gain(full, low, denoise(low, mm)) for full, low, mm in _centres(slices, dose)]
         print(f"dose {dose}: {np.mean(gains):.2f} dB")
 
@@ -145,7 +165,7 @@ def _best_bm3d(cases: list[tuple[np.ndarray, np.ndarray, float]]) -> tuple[float
 
 def bm3d(slices: list[Found], _: Denoise) -> None:
     """Its one best sigma for each dose, in steps of √2, is sought on these very images."""
-    for dose in DOSES[1:]:
+    for dose in COMPARED_AT:
         sigma, best = _best_bm3d(_centres(slices, dose))
         print(f"dose {dose}: {best:.2f} dB at sigma {sigma:.0f} HU", flush=True)
 
@@ -167,7 +187,7 @@ def speed(slices: list[Found], denoise: Denoise) -> None:
 
 
 def main() -> None:
-    tables = {f.__name__: f for f in (doses, clean, pixels, centres, bm3d, speed)}
+    tables = {f.__name__: f for f in (doses, clean, nodules, pixels, centres, bm3d, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=tables)
     parser.add_argument("scans", type=Path)

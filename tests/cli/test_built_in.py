@@ -129,3 +129,15 @@ def test_other_weights_do_less_on_a_cleaner_scan(run, weights, caplog, trained_o
     assert remark in caplog.text if remark else not caplog.text
     with torch.no_grad():  # which is how the papers' tables call it
         assert model(torch.zeros(1, 1, 32, 32)).mean() == pytest.approx(7)
+
+
+def test_metal_on_an_extended_scale_disturbs_the_tissue_no_more_than_at_the_usual_top():
+    noisy, metal = BODY + 15 * np.random.default_rng(0).standard_normal(BODY.shape), RADIUS < 4
+    usual, extended = (
+        denoise_slice(
+            quietscan.load_model(), np.float32(np.where(metal, top, noisy)), (0.7, 0.7)
+        ).hu
+        for top in (3071, 30_000)
+    )
+    np.testing.assert_allclose(extended[~metal], usual[~metal], atol=0.01)
+    assert extended[metal].min() > 29_000

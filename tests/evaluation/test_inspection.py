@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from quietscan.evaluation.inspection import lesions
 from quietscan.evaluation.inspection.findings import Estimate, judged
 from quietscan.evaluation.inspection.series import Unfit, inspect_series
 from quietscan.evaluation.inspection.slice_pair import SlicePair
@@ -232,6 +233,14 @@ def test_lesions_keep_what_a_known_network_leaves(gain, outcome):
     assert [row["kept"] for row in found.figures["lesions"]] == pytest.approx([gain] * 3, abs=1e-3)
     other = findings(clean + grain, clean, mm, network)["lesions"]
     assert other.outcome == "not measured" and "not this network's output" in other.text
+
+
+def test_a_lesion_that_seems_to_fade_is_not_passed_over_for_its_wide_margin():
+    steady, wild = np.array([[0.05] * 40, [1] * 40]), np.array([[1.4, -0.6] * 20, [1] * 40])
+    contrasts = dict(zip(lesions.LESIONS, (steady, wild, steady), strict=True))
+    found = lesions.finding([lesions.Trial(contrasts, 0)], 1)
+    assert found.outcome == "not measured" and "over 30%, but not surely" in found.text
+    assert len(found.figures["lesions"]) == 2 and len(found.figures["not_measured"]) == 1
 
 
 @given(st.floats(0, 30))

@@ -77,7 +77,7 @@ def usable_model(settings: Denoising) -> Denoiser:
     check_sigma(settings.sigma)
     if not 0 <= settings.strength <= 1:
         raise QuietscanError(f"--strength is from 0 to 1, as 0.5, not {settings.strength:g}")
-    model, path = load_model(settings.weights), settings.weights
+    model, path = load_model(settings.weights), settings.weights or "the built-in denoiser"
     takes = getattr(model.network, "takes", None)
     if takes == "projections":
         raise QuietscanError(

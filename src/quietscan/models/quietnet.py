@@ -16,6 +16,7 @@ from quietscan.models.blocks.residual_unet import ResidualBlock
 from quietscan.models.blocks.start import zero
 
 HU = 1 / 500  # in the network's units
+HIGHEST = 3071 * HU  # of most scans; brighter metal would disturb the tissue beside it
 BLOCK, BLOCKS = 4, 7  # the level of detail is found in squares of pixels, and pooled over squares
 # Of the noise that it finds. A full-dose scan has some too: with more removed, a half-dose scan
 # can end further from it than it began.
@@ -102,7 +103,7 @@ class QuietNet(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         height, width = x.shape[2:]
         plain = x.flatten().view(x.shape)  # one channel has the strides of either memory format
-        padded = pad_to_multiple(plain, 1 << len(self.encoder))
+        padded = pad_to_multiple(plain.clamp(max=HIGHEST), 1 << len(self.encoder))
         noise = self.noise(padded)[..., :height, :width]
         return x - (noise if self.training else REMOVED * noise)
 

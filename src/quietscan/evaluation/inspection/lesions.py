@@ -84,13 +84,17 @@ def measure(before: Slice, after: Slice, pixel_mm: float, network: Network) -> T
 
 
 def finding(trials: Sequence[Trial], stretch: float) -> Finding:
-    rows, told = [], []
+    rows, told, unmeasured, in_doubt = [], [], [], False
     for lesion in LESIONS:
         contrasts = [trial.contrasts[lesion] for trial in trials]
         lost = Estimate.ratio(contrasts)
+        width_mm = lesion.width_mm * stretch
+        name = f"{width_mm:.2g} mm and {lesion.contrast_hu:+g} HU in {lesion.place}"
         if lost is None or (outcome := judged(lost, LIMIT)) == "not measured":
+            unmeasured.append(name)
+            in_doubt |= lost is not None and abs(lost.value) > LIMIT
             continue
-        width_mm, kept = lesion.width_mm * stretch, 1 - lost.value
+        kept = 1 - lost.value
         rows.append(
             {
                 "tissue": lesion.place,
@@ -102,13 +106,15 @@ def finding(trials: Sequence[Trial], stretch: float) -> Finding:
                 "outcome": outcome,
             }
         )
-        told.append(
-            f"{kept:z.0%} at {width_mm:.2g} mm and {lesion.contrast_hu:+g} HU in {lesion.place}"
-        )
+        told.append(f"{kept:z.0%} at {name}")
     outcome = overall(row["outcome"] for row in rows)  # type: ignore[misc]
     text = "Lesions cannot be measured: too few fit into the scan, or their results vary too much."
     if rows:
         text = f"Lesions inserted into this scan keep this much contrast: {listed(told)}."
+        text += f" Those of {listed(unmeasured)} cannot be measured." if unmeasured else ""
+    if in_doubt and outcome != "flagged":
+        outcome = "not measured"
+        text += f" Some seem to change by over {LIMIT:.0%}, but not surely."
     if outcome == "flagged":
         text += f" The limit is a change of {LIMIT:.0%}."
     apart_hu = max(trial.apart_hu for trial in trials)
@@ -120,4 +126,4 @@ def finding(trials: Sequence[Trial], stretch: float) -> Finding:
             + text
         )
     figures = {"limit": LIMIT, "after_is_its_output": apart_hu <= SAME_OUTPUT_HU, "lesions": rows}
-    return Finding(*CHECK, outcome, text, figures)
+    return Finding(*CHECK, outcome, text, figures | {"not_measured": unmeasured})

@@ -89,7 +89,7 @@ def inspect_series(
     if known and np.median(known) < LEAST_LIKENESS:
         raise Unfit(
             "do not show the same anatomy at the same place: give the same patient and slices, "
-            "in the same order and orientation"
+            "in the same order and orientation, and not clipped to a window"
         )
     findings = [
         noise.finding(noises, pixel_mm),
