@@ -96,6 +96,8 @@ def test_each_choice_takes_effect_in_the_same_venv_and_is_kept(project, tmp_path
     for name, version in (("triton", "3.3.1"), ("triton", "3.7.1"), ("triton", "3.9.0")):
         wheel(pypi, name, version)
     wheel(pypi, "numpy", "2.4.6")
+    for name in ("dvc", "pytest", "snakemake"):  # .venv gets its own, if this Python has them too
+        wheel(pypi, name, "1")
     wheel(pypi, "nvidia_cudnn_cu13", "9")
 
     def imported(**environment):

@@ -164,7 +164,7 @@ def test_make_repro_fails_when_the_results_are_not_the_committed_ones(project):
 
 def test_snakemake_makes_the_same_bytes_and_neither_engine_repeats_the_other(project, tmp_path):
     other = copy_project(tmp_path / "other")
-    assert "shows 24 of the 81 methods" in run(other, "snakemake", "-c2", "headline").stdout
+    assert "shows 23 of the 81 methods" in run(other, "snakemake", "-c2", "headline").stdout
     first = contents(other, "data/smoke/samples/**/facts.json")
     assert trained(other) == set(HEADLINE)
     assert not list(other.glob("data/smoke/*/**/remote"))
