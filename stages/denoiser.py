@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from quietscan.arguments import Settings, checked
 from quietscan.data.fresh_noise import FreshNoise, Mixture
 from quietscan.data.listed_slices import find_slices
-from quietscan.files import digest, write_csv
+from quietscan.files import combined_digest, write_csv
 from quietscan.models import model_file
 from quietscan.models.weights import SHIPPED, save_model
 from quietscan.ops.compute import computing
@@ -38,7 +38,7 @@ def main(scans: str, recipe_file: str | Path = RECIPE) -> None:
             for split in ("train", "val")
         )
         identity = recipe.identity() | {"mixture": plan.mixture.model_dump_json()}
-        identity |= {"images": train.digest(), "code": digest(model_file(recipe.model))}
+        identity |= {"images": train.digest(), "code": combined_digest(model_file(recipe.model))}
         trainer = Trainer(recipe, train, val, compute.device)
         end = trainer.fit(Checkpoint(RUN / "checkpoint.safetensors", identity))
     write_csv(RUN / "curve.csv", trainer.columns, end.curve)

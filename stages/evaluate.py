@@ -28,7 +28,7 @@ def main(name: str) -> None:
         if needed:
             made = {"job": job.without_seeds, "code": job.code}
             sets = stacks_below(images, sigma=run.sigma)
-            scored = score_run(layout, name, weights, sets, made)
+            scored = score_run(layout, name, weights, hashes, sets, made)
             write_json(layout.facts(name), {"evaluation": scored | made})
     facts = json.loads(layout.facts(name).read_bytes())
     facts["evaluation"] |= earlier_looks(layout, name, hashes)

@@ -13,13 +13,15 @@ def main(name: str) -> None:
     home = params.layout(read_external().study)
     pairs, facts = Stack(home.external.pairs("test", EXTERNAL)), {}
     if len(pairs) and name in params.read("runs", dict):
-        from quietscan.pipeline.scoring import score_run  # only then is PyTorch waited for
+        # Only then is PyTorch waited for.
+        from quietscan.pipeline.scoring import hashes_of, score_run
 
         own = json.loads(home.facts(name).read_bytes())
         seeds = enumerate(own["training"]["job"]["seeds"])
         weights = {seed: [home.weights(name, repeat)] for repeat, seed in seeds}
         made = {key: own["evaluation"][key] for key in ("job", "code")}
-        facts = {"evaluation": score_run(home.external, name, weights, [pairs], made) | made}
+        scored = score_run(home.external, name, weights, hashes_of(weights), [pairs], made)
+        facts = {"evaluation": scored | made}
     write_json(home.external.facts(name), facts)
 
 

@@ -8,6 +8,11 @@ from quietscan.data.folds import in_fold
 EXTERNAL = "external"  # the name of the external test set
 
 
+def weights_key(seed: int | str, fold: int) -> str:
+    """What provenance calls the weights of one seed and fold."""
+    return f"{seed}/fold-{fold}" if fold > 1 else str(seed)
+
+
 @dataclass(frozen=True)
 class Layout:
     """With `archived`, each run's facts are read from its provenance, which git keeps."""
@@ -78,6 +83,11 @@ class Layout:
     def unfinished(self) -> Path:
         """What a report that was made before the graph's end lacks of the study, and why."""
         return self.provenance("unfinished").with_suffix(".csv")
+
+    @property
+    def checksums(self) -> Path:
+        """Of the study's metric, record and split files, for `sha256sum -c`."""
+        return self.provenance("any").with_name("SHA256SUMS")
 
     @property
     def external(self) -> "ExternalLayout":

@@ -15,7 +15,7 @@ from typing import Any
 from quietscan.data.layout import Layout
 from quietscan.data.sources.catalogue import OF_COHORT
 from quietscan.errors import QuietscanError
-from quietscan.files import digest
+from quietscan.files import combined_digest, digest
 from quietscan.models import model_file
 from quietscan.pipeline import kept_edits, params
 from quietscan.pipeline.recipes import read_recipe, read_run, read_seeds
@@ -132,7 +132,7 @@ def _method_stages(scale: str, tracer: Tracer) -> Described:
         trained = dict(sorted(recipe.identity().items())) | shared
         if folder := recipe.objective.get("perceptual"):  # by what it holds, in whatever scale
             held = Path(folder, "description.json")
-            trained["objective.perceptual"] = digest(held)[:12] if held.exists() else None
+            trained["objective.perceptual"] = combined_digest(held)[:12] if held.exists() else None
         yield f"train@{name}", trained, [model_file(run.model), objective_file(run.model)]
         scored = run.model_dump(include={"data", "score", "sigma"}) | shared
         yield f"evaluate@{name}", scored | {"variant": sorted(run.network)}, [model_file(run.model)]

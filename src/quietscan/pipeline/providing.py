@@ -11,7 +11,7 @@ from typing import Any
 from quietscan.data.own import archives_in, files_in, refuse_linked_folders, require_private
 from quietscan.data.sources.parts import Part
 from quietscan.errors import QuietscanError
-from quietscan.files import digest
+from quietscan.files import combined_digest
 from quietscan.pipeline import params
 from quietscan.pipeline.data_sets import Need
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 def _fingerprint(path: Path) -> str:
     """Changes with any file's content or name, and gives away neither."""
     try:
-        files = {file.relative_to(path).as_posix(): digest(file) for file in files_in(path)}
+        files = {f.relative_to(path).as_posix(): combined_digest(f) for f in files_in(path)}
     except OSError as error:
         raise QuietscanError(f"cannot read a file in {path} ({error.strerror})") from None
     return hashlib.sha256(repr(files).encode()).hexdigest()

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from quietscan.data.layout import Layout
+from quietscan.data.layout import Layout, weights_key
 from quietscan.data.stack import Stack
 from quietscan.evaluation.evaluator import evaluate
 from quietscan.evaluation.networks import denoisers_of, describe
 from quietscan.evaluation.pace import Pace
-from quietscan.files import digest
+from quietscan.files import digest, same_digest
 from quietscan.models.weights import load_model
 from quietscan.ops.compute import computing
 from quietscan.pipeline.finished import is_forced
@@ -22,33 +22,41 @@ Weights = Mapping[int, Sequence[Path]]  # by seed, a file for each fold
 
 
 def hashes_of(weights: Weights) -> dict[str, str]:
-    """As provenance has them: by seed, and for a later fold by `<seed>/fold-<n>`."""
+    """As provenance has them."""
     return {
-        str(seed) + f"/fold-{fold}" * (fold > 1): digest(file)
+        weights_key(seed, fold): digest(file)
         for seed, files in weights.items()
         for fold, file in enumerate(files, 1)
     }
 
 
 def score_run(
-    layout: Layout, name: str, weights: Weights, sets: Sequence[Stack], job: Mapping[str, Any]
+    layout: Layout,
+    name: str,
+    weights: Weights,
+    hashes: Mapping[str, str],
+    sets: Sequence[Stack],
+    job: Mapping[str, Any],
 ) -> dict[str, Any]:
-    """Write the run's records, and return their facts. `job` is all else that they depend on."""
-    hardware, own = read_hardware(layout.scale), {s: [*map(digest, f)] for s, f in weights.items()}
+    """Write the run's records, and return their facts.
+
+    `hashes` is `hashes_of(weights)`, and `job` is all else that the records depend on.
+    """
+    hardware = read_hardware(layout.scale)
     if is_forced():
         shutil.rmtree(layout.saved_scores(name), ignore_errors=True)
     with computing(hardware) as compute:
         machine = environment() | compute.facts()
 
         def identity(seed: int, pairs: Stack) -> object:
-            used = own[seed][pairs.fold - 1 :] or own[seed]
-            return used[0], job, machine["device"], machine["packages"]
+            used = hashes.get(weights_key(seed, pairs.fold), hashes[weights_key(seed, 1)])
+            return used, job, machine["device"], machine["packages"]
 
         method = describe(name, load_model(weights[min(weights)][0]), set(read_run(name).network))
         denoisers = denoisers_of(weights, compute.device)
         pace = Pace.on(compute.device.type, hardware.threads)
         scored = evaluate(method, denoisers, sets, layout, identity, pace)
-        return scored | machine | compute.facts() | {"weights": hashes_of(weights)}
+        return scored | machine | compute.facts() | {"weights": hashes}
 
 
 def _seeds_and_folds(hashes: Mapping[str, str]) -> tuple[int, int]:
@@ -60,7 +68,7 @@ def earlier_looks(layout: Layout, name: str, hashes: Mapping[str, str]) -> dict[
     """The seeds and folds of each report that has shown the run with only some of these weights."""
     file = layout.provenance(name)
     before = json.loads(file.read_bytes())["evaluation"] if file.is_file() else {}
-    if not before.get("weights", {}).items() & hashes.items():
+    if not any(same_digest(was, hashes.get(key)) for key, was in before.get("weights", {}).items()):
         return {}
     looks = {*map(tuple, before.get("reported_before", ())), _seeds_and_folds(before["weights"])}
     seeds, folds = _seeds_and_folds(hashes)

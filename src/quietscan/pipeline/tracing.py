@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import quietscan
-from quietscan.files import digest
+from quietscan.files import combined_digest
 from quietscan.models import objective_name
 
 PACKAGE = Path(__file__).parents[1]
@@ -142,7 +142,7 @@ def _plain(node: Any) -> Any:
 
 def _hash(file: Path) -> str:
     if file.suffix != ".py":
-        return digest(file)[:HASH_DIGITS]
+        return combined_digest(file)[:HASH_DIGITS]
     return hashlib.sha256(ascii(_plain(_tree(file))).encode()).hexdigest()[:HASH_DIGITS]
 
 

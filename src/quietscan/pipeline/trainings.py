@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from quietscan.data.layout import Layout
-from quietscan.files import digest, write_json
+from quietscan.files import digest, same_digest, write_json
 from quietscan.pipeline import params
 from quietscan.pipeline.experiments import home
 from quietscan.pipeline.finished import Finished
@@ -30,7 +30,7 @@ def adopt_trainings(layout: Layout) -> None:
             if (
                 not finished.folder.exists()
                 and weights.exists()
-                and digest(weights) == facts["weights"]
+                and same_digest(digest(weights), facts["weights"])
             ):
                 finished.adopt()
 

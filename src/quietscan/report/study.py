@@ -14,6 +14,7 @@ from quietscan.data.folds import folds_of, in_fold
 from quietscan.data.layout import Layout
 from quietscan.data.stack import MANIFEST
 from quietscan.errors import QuietscanError
+from quietscan.files import same_digest
 from quietscan.report.canvas import Canvas
 from quietscan.report.claims.cross_checks import CrossCheck
 from quietscan.report.claims.paper import Paper
@@ -125,7 +126,8 @@ class BaseStudy:
         if not (listed and (facts := scored(self.layout.external, run))):
             return {}
         own = {} if run == INPUT else scored(self.layout, run)
-        same_weights = facts.get("weights", {}).items() <= own.get("weights", {}).items()
+        used, trained = facts.get("weights", {}), own.get("weights", {})
+        same_weights = all(same_digest(used[key], trained.get(key)) for key in used)
         same_images = facts["data"] == scored(self.layout.external, INPUT).get("data")
         return (
             facts if same_weights and same_images and facts.get("code") == own.get("code") else {}

@@ -26,7 +26,7 @@ from quietscan.data.sources.parts import (
 from quietscan.data.sources.retrying import Retrier
 from quietscan.data.sources.settings import Source
 from quietscan.errors import QuietscanError
-from quietscan.files import digest, write_atomically
+from quietscan.files import combined_digest, digest, same_digest, write_atomically
 from quietscan.io.archives import Damaged, Unfit, unpack
 from quietscan.progress import progress
 
@@ -59,7 +59,7 @@ def _refuse_change(part: Part, facts: dict[str, Any]) -> None:
 
 
 def _hash_of(folder: Path) -> str:
-    return f"sha256:{digest(*visible_files(folder))}"
+    return f"sha256:{combined_digest(*visible_files(folder))}"
 
 
 def _is_intact(part: Part) -> bool:
@@ -159,7 +159,8 @@ def unpack_given(key: str, archives: list[Path], password: str | None = None) ->
     """Unpack a user's archives, which stay as they are, unless that has been done."""
     folder, receipt = unpacked(key)
     facts = {"archives": digest(*archives)}
-    if is_whole(folder, receipt) and facts.items() <= json.loads(receipt.read_bytes()).items():
+    before = json.loads(receipt.read_bytes()) if is_whole(folder, receipt) else {}
+    if same_digest(before.get("archives"), facts["archives"]):
         return
     fresh = folder.with_name(f".{key}.partial")
     shutil.rmtree(fresh, ignore_errors=True)

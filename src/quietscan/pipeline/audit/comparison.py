@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from quietscan.files import same_digest
 from quietscan.pipeline.audit.score_changes import Flip, Move, flips, moves
 from quietscan.pipeline.audit.snapshots import Snapshot
 from quietscan.pipeline.audit.stored import differences, flat
@@ -63,9 +64,10 @@ def _causes(facts: dict[str, Any]) -> dict[str, dict[str, Any]]:
     }
 
 
-def _making(facts: dict[str, Any]) -> Any:
-    """With its times and commit, this differs between any two makings of a run."""
-    return facts.get("training") or facts.get("evaluation")
+def _made_again(*provenances: dict[str, Any]) -> bool:
+    """With its times and commit, provenance differs between any two makings of a run."""
+    old, new = (facts.get("training") or facts.get("evaluation") for facts in provenances)
+    return not all(same_digest(was, now) for _, was, now in differences(old, new))
 
 
 def changed_parameters(before: Snapshot, after: Snapshot) -> list[Change]:
@@ -125,7 +127,7 @@ def compare(before: Snapshot, after: Snapshot) -> Comparison:
         repeated=[
             run
             for run in shared
-            if _making(before.provenance.get(run, {})) != _making(after.provenance.get(run, {}))
+            if _made_again(before.provenance.get(run, {}), after.provenance.get(run, {}))
         ],
         tasks=tasks,
         parameters=changed_parameters(before, after),

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from quietscan.data.layout import Layout
+from quietscan.data.layout import Layout, weights_key
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.schema import ABOUT, summarise
-from quietscan.files import digest
+from quietscan.files import digest, old_digest, same_digest
 from quietscan.pipeline.audit.stored import Line, differences, read_json, read_lines
 
 
@@ -27,7 +27,7 @@ def read_records(path: Path) -> list[Line]:
 def hash_faults(path: Path, expected: str, witness: Path) -> Iterator[str]:
     if not path.exists():
         yield f"{path}: is missing, though {witness} records it"
-    elif digest(path) != expected:
+    elif expected not in (found := digest(path), old_digest(found)):
         yield f"{path}: is not the file whose hash {witness} records"
 
 
@@ -48,7 +48,7 @@ def run_faults(layout: Layout, run: str) -> Iterator[str]:
     for fold, about in folds.items():
         for repeat, seed in enumerate(sorted(about["seeds"], key=int)):
             trained = about["seeds"][seed]["weights"]
-            if scored["weights"].get(seed + f"/fold-{fold}" * (fold != "1")) != trained:
+            if not same_digest(scored["weights"].get(weights_key(seed, int(fold))), trained):
                 fault = f"the weights scored for seed {seed} are not those that were trained"
                 yield f"{witness}: {fault}"
             if (file := layout.weights(run, repeat, int(fold))).exists():
