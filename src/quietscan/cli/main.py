@@ -14,12 +14,29 @@ from quietscan.cli.sources_command import sources
 from quietscan.errors import QuietscanError
 
 app = typer.Typer(
-    help="State-space denoising papers, reproduced.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # importing rich would double the time that --help takes
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"quietscan {version('quietscan')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, help="Print the version and exit."),
+    ] = False,
+) -> None:
+    """State-space denoising papers, reproduced."""
 
 
 @app.command()

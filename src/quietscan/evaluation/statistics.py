@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import t, wilcoxon
 
-ALPHA = 0.05
+from quietscan.evaluation.significance import ALPHA
 
 
 class Interval(NamedTuple):

@@ -29,6 +29,8 @@ def environment() -> dict[str, Any]:
     edits = _git("--no-optional-locks", "status", "--porcelain", "src", "stages")
     return {
         "commit": _git("rev-parse", "HEAD"),
+        # Not the clock's, so that a run that is made again has the same date.
+        "commit_date": _git("log", "-1", "--no-show-signature", "--format=%cs"),
         "code_edited_since_commit": None if edits is None else bool(edits),
         "device": processor(),
         "packages": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},

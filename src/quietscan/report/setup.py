@@ -37,10 +37,6 @@ class Setup:
     unfinished: Mapping[str, str]
 
     @property
-    def partial(self) -> bool:
-        return bool(self.unfinished)
-
-    @property
     def external(self) -> Mapping[str, Any]:
         """The settings of the external test set, if it is this study's."""
         settings = self.value("external") or {}

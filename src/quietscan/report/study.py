@@ -193,7 +193,7 @@ class BaseStudy:
     ) -> Table:
         """The table `name`, under its title and scale."""
         scale, paper = self.layout.scale, f"{self.NAME}, Table {name}: " * isinstance(name, int)
-        text += " The run is not over, so rows may be missing." * self.setup.partial
+        text += " The run is not over, so rows may be missing." * bool(self.unfinished)
         if (
             folds := max((len(self.manifests("train", s)) for s in self.setup.sets), default=1)
         ) > 1:

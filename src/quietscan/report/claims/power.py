@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from scipy.special import stdtrit
 
+from quietscan.evaluation.significance import ALPHA
 from quietscan.report.claims.statements import Statement, statements
 
-ALPHA = 0.05  # as the verdicts' own, whose module takes a second to import
 POWER = 0.8
 MOST_SEEDS = 10  # with so many, the measured spread says more than the assumed one
 UNASSUMED_SEEDS = 5  # for a metric whose spread is not assumed, and must be measured
