@@ -71,7 +71,7 @@ def test_reference_follows_the_recurrence_by_hand():
     width=st.sampled_from([1, 3, 8, 16, 19]),
     height=st.sampled_from([1, 7, 16, 43, 65]),
     columns=st.integers(1, 3),
-    states=st.sampled_from([1, 5, 16, 17]),
+    states=st.sampled_from([1, 4, 5, 16, 17]),
     forms=st.tuples(*[st.sampled_from([0, 0, 1, 2, 3, "fixed"])] * 2),
     layout=st.sampled_from(["first", "last"]),
     absent=st.sets(st.sampled_from(["D", "z", "delta_bias"])),
@@ -93,6 +93,16 @@ def test_wide_and_long_scans_with_slow_decay(dim, length, layout):
     inputs = draw(1, dim, length, layout=layout)
     inputs["delta_bias"] = torch.linspace(-9, 25, dim)
     assert_matches_float64(inputs, delta_softplus=True)
+
+
+def test_results_repeat_and_only_the_sums_over_channels_depend_on_the_threads(monkeypatch):
+    inputs, found = draw(1, 300, 150, states=6), []
+    for threads in (1, 1, 3):
+        monkeypatch.setattr(cpu, "share_threads", lambda threads=threads: threads)
+        found.append(results(inputs, torch.float32, delta_softplus=True))
+    first, again, shared = found
+    assert all(torch.equal(first[name], again[name]) for name in first)
+    assert all(torch.equal(first[name], shared[name]) for name in set(first) - {"B", "C"})
 
 
 def test_expanded_inputs_and_gradients():

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from quietscan.ops.scan import cpu_kernels as kernels
-from quietscan.ops.simd import LANES
+from quietscan.ops.simd import BUNDLE, LANES
 from quietscan.ops.threads import share_threads
 
 _INPUTS = (
@@ -25,6 +25,11 @@ _ZERO = torch.zeros(1, device="cpu", dtype=torch.float32)
 
 def _ceil(a: int, b: int) -> int:
     return -(-a // b)
+
+
+def _padded(states: int) -> int:
+    """The kernels work on whole bundles of states. Those that fill the last one stay zero."""
+    return _ceil(states, BUNDLE) * BUNDLE
 
 
 def _view(tensor: Tensor | None, width: int) -> tuple[int, ...]:
@@ -52,15 +57,16 @@ def _launch(inputs: tuple[Any, ...], parts: int, saved: Tensor, **others: Tensor
     if any(t is not None and t.dtype != torch.float32 for t in tensors.values()):
         raise TypeError("quietscan::scan takes float32 tensors")
     tasks, width, dBC = batch * groups * parts, channels // groups, others.get("dBC")
-    scratch = u.new_zeros(tasks, kernels.scratch_rows(states), LANES)
+    padded = _padded(states)
+    scratch = u.new_zeros(tasks, kernels.scratch_rows(padded), LANES)
     job = (
         *(_view(tensors.get(name), width) for name in kernels.VIEWS),
-        *(length, groups, width, states, parts, softplus, reverse, columns),
+        *(length, groups, width, states, padded, parts, softplus, reverse, columns),
         *(saved.data_ptr(), 0 if dBC is None else dBC.data_ptr(), scratch.data_ptr()),
     )
-    at = np.empty((tasks, kernels.CHUNK), np.int64)
+    at = np.empty((tasks, 2, kernels.CHUNK), np.int64)
     jobs = np.array([job], kernels.JOB)
-    kernels.run(jobs, np.arange(states + 2), at, scratch.shape[1], dBC is not None)
+    kernels.run(jobs, np.arange(padded + 2), at, scratch.shape[1], dBC is not None)
 
 
 def _like(tensor: Tensor) -> Tensor:
@@ -74,7 +80,8 @@ def _empty_results(*args: Any) -> tuple[Tensor, Tensor, Tensor]:
     u, B, want_last, save = args[0], args[3], *args[-2:]
     (batch, length, channels), (groups, states) = u.shape, B.shape[2:]
     slots = (length - 1) // kernels.CHUNK if save else 0
-    saved = u.new_empty(batch, groups, slots, _ceil(channels // groups, LANES), states, LANES)
+    tiles = _ceil(channels // groups, LANES)
+    saved = u.new_empty(batch, groups, tiles, slots, _padded(states), LANES)
     return _like(u), u.new_empty(batch, channels if want_last else 0, states), saved
 
 
@@ -85,12 +92,12 @@ def _forward(*args: Any) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _empty_gradients(*args: Any) -> tuple[Tensor, ...]:
-    """du, ddelta, dz, then A, D and bias together (batch, N + 2, D), then B and C together."""
+    """du, ddelta, dz, then A, D and bias together (batch, padded + 2, D), then B and C together."""
     u, delta, _, B, _, _, z = args[:7]
     (batch, length, channels), (groups, states) = u.shape, B.shape[2:]
     dz = u.new_empty(0) if z is None else _like(z)
     dBC = u.new_zeros(batch, groups, length, 2, _ceil(states, LANES) * LANES)
-    return _like(u), _like(delta), dz, u.new_empty(batch, states + 2, channels), dBC
+    return _like(u), _like(delta), dz, u.new_empty(batch, _padded(states) + 2, channels), dBC
 
 
 def _backward(*args: Any) -> tuple[Tensor, ...]:
@@ -121,7 +128,7 @@ def _differentiate(ctx: Any, dy: Tensor, *_: None) -> tuple[Tensor | None, ...]:
     du, ddelta, dz, dw, dBC = torch.ops.quietscan.scan_backward(*tensors, *ctx.options, saved, dy)
     states, dw = tensors[2].shape[1], dw.sum(0)
     dB, dC = dBC.transpose(1, 2)[..., :states].unbind(3)
-    gradients = (du, ddelta, dw[:states].T, dB, dC, dw[states], dz, dw[states + 1])
+    gradients = (du, ddelta, dw[:states].T, dB, dC, dw[-2], dz, dw[-1])
     given = (None if t is None else g for t, g in zip(tensors, gradients, strict=True))
     return *given, None, None, None, None, None
 
