@@ -92,8 +92,8 @@ def reproduced(committed: Revision = "HEAD", study: Study = "") -> None:
     changes, runs = deliberate(changed_parameters(before, after)), len(before.records)
     before, after = unaffected(before, after, changes)
     if changes:
-        print(set_aside(changes, runs - len(before.records), runs))
+        print(set_aside(changes, runs - len(before.records), runs, committed))
     if before.records:
         found = compare(before, after)
-        print(reproduction(found, len(before.records)))
+        print(reproduction(found, len(before.records), committed))
         raise typer.Exit(int(not found.tolerated))

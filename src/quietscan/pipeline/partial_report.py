@@ -17,7 +17,7 @@ from quietscan.progress import progress
 from quietscan.report.claims.files import headline_text
 from quietscan.report.page.index import SLIDERS, write_report
 from quietscan.report.parts import parts_of, write_part
-from quietscan.report.study import EXTERNAL_SET, BaseStudy
+from quietscan.report.study import EXTERNAL_SET, BaseStudy, Unfinished
 from quietscan.report.table import Table
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ def _if_ready(study: BaseStudy, make: Callable[[], T]) -> T | None:
     study.asked.clear()
     try:
         part = make() if study.runs else None
-    except QuietscanError:
+    except Unfinished:
         return None
     empty = isinstance(part, Table) and not part.sections
     return None if empty or (study.asked and study.asked.isdisjoint(study.runs)) else part

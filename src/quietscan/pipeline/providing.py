@@ -84,6 +84,9 @@ def provide(needs: list[Need], target: str) -> dict[str, dict[str, Any]]:
                 f"could not get {len(failed)} of {len(wanted)} parts; the others are finished."
             ]
             lines += (line for need in needs for line in _complaint(need, target, failed))
-            lines.append("Run again to go on from here. `quietscan sources` checks the addresses.")
+            lines.append(
+                "Run again to go on from here. "
+                f"`quietscan sources --scale {needs[0].layout.scale}` checks the addresses."
+            )
             raise QuietscanError("\n".join(lines))
     return {need.key: given.get(need.key) or _record(need) for need in needs}

@@ -35,6 +35,10 @@ POOLED = (
 )
 
 
+class Unfinished(QuietscanError):
+    """What was asked for is not made yet, so a partial report goes on without it."""
+
+
 def stem(kind: str, name: Name) -> str:
     """The file name of a table or figure: table1, figure-quality."""
     return f"{kind}{name}" if isinstance(name, int) else f"{kind}-{name}"
@@ -106,9 +110,12 @@ class BaseStudy:
     def paper(self) -> Paper:
         return read_paper(self.layout.study)
 
-    def result(self, run: str) -> Result:
+    def _require_finished(self, run: str) -> None:
         if run in self.unfinished:
-            raise QuietscanError(f"{run} {self.unfinished[run]}")
+            raise Unfinished(f"{run} {self.unfinished[run]}")
+
+    def result(self, run: str) -> Result:
+        self._require_finished(run)
         self.asked.add(run)
         if run not in self._results:
             self._results[run] = Result.read(self.layout, run, bool(self.external_facts(run)))
@@ -135,7 +142,7 @@ class BaseStudy:
 
     def task_file(self, name: str) -> Path:
         if why := self.unfinished.get(f"task@{name}"):
-            raise QuietscanError(f"the task {name} {why}")
+            raise Unfinished(f"the task {name} {why}")
         return self.layout.task(name)
 
     def manifests(self, split: str, name: str) -> list[Path]:
@@ -144,6 +151,12 @@ class BaseStudy:
         if not self.layout.archived and (own / MANIFEST).is_file():
             return [in_fold(own, fold) / MANIFEST for fold in folds_of(own)]
         return [copy.with_suffix(".csv"), *sorted(copy.glob("fold-*.csv"))]
+
+    def prepared(self, manifest: Path) -> Path:
+        """`manifest`, which may still be to come while the study is unfinished."""
+        if self.unfinished and not manifest.is_file():
+            raise Unfinished(f"{manifest} is not made yet")
+        return existing(manifest)
 
     def scores_at(self, run: str, where: Where, noisy: str = INPUT) -> pd.DataFrame:
         """The run's scores, which must be of the very images that the `noisy` input's are."""
@@ -162,11 +175,13 @@ class BaseStudy:
 
     def sample(self, run: str, where: Where, reference: bool = False) -> np.ndarray:
         """The run's version of the image shown of a set. The noisy input has its `reference`."""
+        self._require_finished(run)
         name = ".".join([*where, *["reference"] * reference, "npy"])
         return np.load(existing(self.layout.samples(run) / name))
 
     def facts(self, run: str) -> dict[str, Any]:
         """The run's provenance: its `evaluation` and, for a network, its `training`."""
+        self._require_finished(run)
         return json.loads(existing(self.layout.facts(run)).read_bytes())
 
     def network(self, model: str) -> Any:

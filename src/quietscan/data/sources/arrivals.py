@@ -103,7 +103,10 @@ def _open(part: Part, copy: Copy, file: Path, folder: Path) -> None:
         count = f"it holds {files} images, not {copy.files or 'one or more'}"
         if part.pin:  # whose archives are packed anew for each request
             raise Damaged(count)
-        raise Unfit(f"{count}; to accept it, give its checksum in sources.{part.set}.checksums")
+        raise Unfit(
+            f"{count}; to accept it, give its checksum in "
+            f"scales.<scale>.sources.{part.set}.checksums"
+        )
 
 
 def _verify(file: Path, sha256: str, *expected: str | None) -> None:

@@ -53,8 +53,8 @@ def _refuse_change(part: Part, facts: dict[str, Any]) -> None:
         shutil.rmtree(part.scratch)  # or the next run would not ask the server again
         raise QuietscanError(
             f"it differs from what was downloaded before: its files have {facts['unpacked']}, not "
-            f"{before['unpacked']}. Name a true copy in sources.{part.set}.addresses, or delete "
-            f"{part.receipt} to accept the new files"
+            f"{before['unpacked']}. Name a true copy in scales.<scale>.sources.{part.set}"
+            f".addresses, or delete {part.receipt} to accept the new files"
         )
 
 

@@ -52,7 +52,7 @@ def _aapm(root: Path, source: Source) -> Folders:
     if found and source.reconstruction not in found:
         raise QuietscanError(
             f"{root} holds AAPM's {' and '.join(sorted(found))}, but not {source.reconstruction}: "
-            "set sources.aapm.reconstruction"
+            "set scales.<scale>.sources.aapm.reconstruction"
         )
     patients_found = found[source.reconstruction]
     doses_found = {FULL}.union(*patients_found.values())

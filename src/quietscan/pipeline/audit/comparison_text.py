@@ -61,22 +61,22 @@ def describe(found: Comparison) -> str:
     return "\n".join([*lines, f"{'Results' if found.matters else 'No result'} moved beyond noise."])
 
 
-def set_aside(changes: Sequence[Change], runs: int, committed: int) -> str:
+def set_aside(changes: Sequence[Change], runs: int, committed: int, revision: str) -> str:
     lines = [
         f"Not compared: {runs} of the {committed} committed runs, the tasks and the verdicts, "
-        "which your parameters can change. `quietscan diff` shows what they did.",
+        f"which your parameters can change. `quietscan diff {revision}` shows what they did.",
         *_part("Parameters that you changed", _changes(changes)),
     ]
     return "\n".join(lines)
 
 
-def reproduction(found: Comparison, runs: int) -> str:
+def reproduction(found: Comparison, runs: int, revision: str = "HEAD") -> str:
     """Whether a reviewer's run, the later snapshot, gave the `runs` committed metric files."""
     if not found.tolerated:
         worst = sorted((m for m in found.numbers if not m.tolerated), key=_size, reverse=True)
         lines = [
             "NOT REPRODUCED: your results differ from the committed ones by more than other "
-            "hardware accounts for. `quietscan diff` has the details.",
+            f"hardware accounts for. `quietscan diff {revision}` has the details.",
             *_part("Outside the tolerance", [*map(_line, worst)]),
             *_part("Missing runs", found.removed),
             *_part("Changed or gone, though no record changed", found.unexplained),

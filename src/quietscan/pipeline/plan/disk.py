@@ -99,7 +99,8 @@ def faults(needs: Sequence[tuple[Layout, Need]], needed: list[Disk]) -> list[str
             continue
         splits = sum(map(bool, amounts.cohort_of(layout, need.key).shares.values()))
         if (need.source.patients or splits) < splits:
-            found.append(f"sources.{need.name}.patients must be {splits} or more: one a split")
+            key = f"scales.{layout.scale}.sources.{need.name}.patients"
+            found.append(f"{key} must be {splits} or more: one a split")
         if need.lacking:
             found.append(f"{need.entry.title} can come only from NBIA, and {need.lacking}")
     for layout in dict.fromkeys(layout for layout, _ in needs):

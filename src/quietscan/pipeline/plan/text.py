@@ -54,13 +54,14 @@ def _run(cost: RunCost) -> tuple[str, ...]:
     )
 
 
-def _runs(study: str, every: list[RunCost]) -> Iterator[str]:
+def _runs(scale: str, study: str, every: list[RunCost]) -> Iterator[str]:
     waiting = [cost for cost in every if cost.seeds]
     line = f"{study}: {len(waiting)} of {len(every)} trainings to do"
     if known := [cost for cost in waiting if cost.is_known]:
         line += f"; {sum(cost.training_hours for cost in known):,.2f} hours for {len(known)}"
     if unknown := len(waiting) - len(known):
-        line += f"; {unknown} not measured (run `quietscan plan --measure` on a compute node)"
+        line += f"; {unknown} not measured"
+        line += f" (run `quietscan plan --scale {scale} --measure` on a compute node)"
     yield line
     yield from _columns([*map(_run, waiting)])
     if any("quietscan/" in cost.why or "stages/" in cost.why for cost in waiting):
@@ -113,7 +114,7 @@ def text(plan: Plan, named: bool) -> str:
     gated = (n.entry for n in needs if n.source and not (n.parts or n.given))
     lines += [entry.missing for entry in gated if entry]
     for study, runs in groupby(cost.runs, lambda each: each.run.layout.study):
-        lines += ["", *_runs(study, [*runs])]
+        lines += ["", *_runs(plan.scale, study, [*runs])]
     lines += _claims(plan, named)
     for disk in plan.disks:
         room = f"{in_units(disk.needed)} needed, {in_units(disk.free)} free"

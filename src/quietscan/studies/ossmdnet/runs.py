@@ -12,8 +12,8 @@ from quietscan.errors import QuietscanError
 from quietscan.report import conventions
 from quietscan.report.claims.samples import Sample
 from quietscan.report.conventions import INPUT
-from quietscan.report.results import count, existing, read_stored, sources
-from quietscan.report.study import BaseStudy, Where
+from quietscan.report.results import count, read_stored, sources
+from quietscan.report.study import BaseStudy, Unfinished, Where
 from quietscan.report.table import Row
 from quietscan.studies.ossmdnet.confusion import TASK, Classification, compared_runs
 
@@ -117,6 +117,8 @@ class Runs(BaseStudy):
 
     def _scored_sets(self) -> list[ScoredSet]:
         if not self.filters:
+            if self.unfinished:
+                raise Unfinished("no noisy input is scored yet")
             raise QuietscanError("params.yaml lists no filter of ossmdnet: add its noisy input")
         found = []
         for noisy in {f["data"]: name for name, f in reversed([*self.filters.items()])}.values():
@@ -141,7 +143,7 @@ class Runs(BaseStudy):
 
     def trained_on(self, domain: str) -> list[str]:
         """The sources of the domain's training images."""
-        manifest = existing(self.layout.splits / "train" / f"{domain}.csv")
+        manifest = self.prepared(self.layout.splits / "train" / f"{domain}.csv")
         return sorted(set(pd.read_csv(manifest, dtype=str)["source"]))
 
     def data(self, domain: str, sets: Sequence[ScoredSet]) -> str:

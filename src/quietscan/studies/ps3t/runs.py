@@ -15,7 +15,7 @@ from quietscan.report.conventions import (
     data_sentence,
     how_to_fill,
 )
-from quietscan.report.results import existing, sources
+from quietscan.report.results import sources
 from quietscan.report.study import BaseStudy
 from quietscan.report.table import Row
 from quietscan.studies.ps3t.compared import ABLATIONS
@@ -60,7 +60,7 @@ class Runs(BaseStudy):
         """Every slice of every split."""
         sets = ["train/all", "val/all", *(f"test/{anatomy}" for anatomy in ANATOMIES)]
         files = [self.layout.splits / f"{name}.csv" for name in sets]
-        found = [existing(files[0]), *(file for file in files[1:] if file.is_file())]
+        found = [self.prepared(files[0]), *(file for file in files[1:] if file.is_file())]
         return pd.concat(pd.read_csv(file, dtype=str, keep_default_na=False) for file in found)
 
     def networks(self, ablations: bool) -> list[str]:

@@ -55,8 +55,9 @@ class PerceptualLoss(nn.Module):
                     if shapes.get(name) != list(tensor.shape):
                         raise QuietscanError(
                             f"{folder / WEIGHTS} from {repository} has no {name} of shape "
-                            f"{tuple(tensor.shape)}; set `perceptual` in params.yaml to a "
-                            "VGG-19 without batch norm, such as timm/vgg19.tv_in1k"
+                            f"{tuple(tensor.shape)}; set scales.<scale>.perceptual in "
+                            "params.yaml to a VGG-19 without batch norm, such as "
+                            "timm/vgg19.tv_in1k"
                         )
                     tensor.copy_(file.get_tensor(name))
         self.requires_grad_(False)

@@ -26,7 +26,8 @@ def download(repository: str | None, folder: Path) -> None:
             reason = str(error.__cause__ or error).splitlines()[0]
             raise QuietscanError(
                 f"cannot download {WEIGHTS} from the hub repository {repository} ({reason}); "
-                "check the name and the connection, or set `perceptual: null` in params.yaml"
+                "check the name and the connection, or set `perceptual: null` under "
+                "scales.<scale> in params.yaml"
             ) from error
         with shutil.copyfile(cached, folder / WEIGHTS).open("rb") as file:
             description["sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
