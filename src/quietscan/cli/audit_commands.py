@@ -31,7 +31,13 @@ def audit(
         int, typer.Option(min=0, help="Also denoise this many images of each run again.")
     ] = 0,
 ) -> None:
-    """Recompute metrics, tables and claims from the records; check hashes and splits."""
+    """Recompute metrics, tables and claims from the records; check hashes and splits.
+
+    Exits with 1 if anything disagrees or cannot be checked. dvc.lock holds the hashes of the scale
+    that ran last, so another scale needs its own dvc.lock back. With --study, the page and the
+    claims are checked by their hashes alone. A partial report is audited as far as it goes.
+    --rescore needs the weights and the prepared images, and allows a relative difference of 0.0001.
+    """
     from quietscan.pipeline.audit.audit import audit
 
     layout = _layout(scale, study)
@@ -55,7 +61,17 @@ def diff(
         bool, typer.Option("--exact", help="Exit with 1 if any number moved.")
     ] = False,
 ) -> None:
-    """Show which results moved, and why. Exits with 1 if one moved by more than noise."""
+    """Show which results moved, and why. Exits with 1 if one moved by more than noise.
+
+    A mean has moved by more than noise if it is outside the tolerance of `quietscan reproduced`, or
+    if it moved by over 0.001 dB and the interval of the paired differences excludes 0. That
+    interval is over patients, or over the slices of a single patient, and includes the variation
+    between seeds. All means share one 5% risk of a false alarm.
+
+    The status is also 1 if a mean is of other images, a verdict flipped, a run is gone, or a metric
+    or task file changed though no record did. New runs and flipped rankings alone leave it 0. A
+    ranking is by mean PSNR, among runs that were trained on the same data.
+    """
     import json
     from dataclasses import asdict
 
@@ -77,7 +93,13 @@ def diff(
 
 
 def reproduced(committed: Revision = "HEAD", study: Study = "") -> None:
-    """Say whether this folder's results are the committed ones. Exits with 1 if they differ."""
+    """Say whether this folder's results are the committed ones. Exits with 1 if they differ.
+
+    A trained network's means may differ by 0.5 dB, and those of the input or a filter by 0.01 dB.
+    For the other metrics, 0.5 dB is 6% of an RMSE, or 12% of 1 - SSIM. Runs whose parameters you
+    changed are not compared, and then neither are the tasks and verdicts. Changing threads, device
+    or backend excuses no difference.
+    """
     from quietscan.pipeline.audit.comparison import changed_parameters, compare
     from quietscan.pipeline.audit.comparison_text import reproduction, set_aside
     from quietscan.pipeline.audit.edited import deliberate, unaffected

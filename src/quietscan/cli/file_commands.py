@@ -45,7 +45,23 @@ def denoise(
     all_bands: AllBands = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Denoise CT scans, or photographs with --weights. For research use only."""
+    """Denoise CT scans, or photographs with --weights. For research use only.
+
+    The weights decide whether CT or photographs are denoised, and files of the other kind are left
+    out. An image of over 1024² pixels is denoised in overlapping tiles of up to 320². A smaller one
+    is denoised whole, which takes up to 8 KB of memory a pixel.
+
+    The built-in denoiser sees every scan as it is. The weights of a CT run record the noise and the
+    pixel size of their training slices. A network that expects more noise than a scan has would
+    remove anatomy, so on a cleaner slice its correction is multiplied by the ratio of the two noise
+    variances. If the pixel size differs by over a factor of 1.4, the noise is found in a resampled
+    copy, and the anatomy is never interpolated. Expect a poor result past a factor of 4, and noise
+    that is finer than the weights' pixels stays.
+
+    Weights for photographs are trained for one noise level. If an image is grey, or its noise is
+    not between 0.75 and 1.4 times that level, its fine detail is scaled to fit. Texture can pass
+    for noise, and blurred noise for texture, so give --sigma if you know it.
+    """
     from quietscan.cli.denoise import Denoising, denoise_files
     from quietscan.models.weights import SHIPPED
 
@@ -73,7 +89,17 @@ def simulate(
     all_bands: AllBands = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Make lower-dose copies of CT scans, or noisy copies of photographs."""
+    """Make lower-dose copies of CT scans, or noisy copies of photographs.
+
+    The noise that is added to a CT slice has the level and texture of the slice's own. A slice with
+    too little flat tissue to measure that in borrows it from the nearest slice of its series.
+    Slices that are not axial, are over 3 m wide or have oblong pixels are left out, and .npy pixels
+    count as 0.7 mm unless you say otherwise. A DICOM header's tube current, exposure and CTDIvol
+    are scaled to the new dose.
+
+    Photographs get Gaussian noise, which their file's format then clips and rounds. An image's
+    noise follows from the seed, its pixels and its position, and not from its name.
+    """
     from quietscan.cli.simulate import Simulation, simulate_files
 
     settings = Simulation(dose, sigma, kernel, pixel_mm, threads, seed, all_bands)
@@ -89,7 +115,22 @@ def score(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with each file's scores.")] = False,
 ) -> None:
-    """Give the PSNR, SSIM and RMSE of images against their references."""
+    """Give the PSNR, SSIM and RMSE of images against their references.
+
+    Each figure is a mean over slices or photographs. Files pair by their relative path, and slices
+    by their position. An image without a partner of the same size, spacing and place is an error.
+
+    CT is scored over each reference slice's own range, or in --window, with SSIM in 7 x 7 pixels
+    and RMSE in HU. Without --window, each series is also scored in the window of the anatomy that
+    its reference shows. Padding counts as air, and slices whose reference is blank are left out.
+    Arrays that are not in HU are scored in their own unit.
+
+    Photographs are scored as 8-bit RGB, with SSIM in an 11 x 11 Gaussian window, over the pixels
+    that hold data in the reference. The two files may differ in bit depth if their brightness tells
+    which value is white.
+
+    The JSON has psnr, ssim, rmse, images, units, window, convention, anatomies and files.
+    """
     from quietscan.cli.score import as_text, score_files
 
     scores = score_files(reference, test, window)

@@ -38,6 +38,13 @@ def inspect(
 
     The exit status is 0 if all checks pass, 1 if one is flagged, 2 after an error, and 3 if none
     is flagged but one cannot be measured.
+
+    Both scans need the same format, the same slices and square pixels. Each series is judged alone,
+    and harm to slices that are not examined goes unseen. Padding, and metal with 10 mm around it,
+    are left out. The lesion check counts only if the network's output is the scan after, to 0.6 HU,
+    so repeat the options that denoise was given.
+
+    The JSON lists `series`, each with `findings` that have a check, outcome, text and figures.
     """
     from quietscan.cli import inspecting
 

@@ -76,7 +76,11 @@ def keep(
     ] = "",
     runs: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
 ) -> None:
-    """Keep finished and interrupted runs through edits to the code that you know are harmless."""
+    """Keep finished and interrupted runs through edits to the code that you know are harmless.
+
+    Give it before you run the graph, and commit the kept-edits.json that it writes. Each kept run's
+    provenance then has kept_after_edit, with the files and your reason. A later edit counts again.
+    """
     from quietscan.pipeline.keeping import keep
 
     print(keep(runs or [], reason))

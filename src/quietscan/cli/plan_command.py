@@ -18,7 +18,17 @@ def plan(
         bool, typer.Option("--json", help="Print it as JSON, with status 0.")
     ] = False,
 ) -> None:
-    """Say, offline, what a run costs and which claims it can decide. Status 1 if it is hopeless."""
+    """Say, offline, what a run costs and which claims it can decide. Status 1 if it is hopeless.
+
+    A run is hopeless with too little disk, too few patients or no scans to train on. The hours are
+    an H100's until you give --measure, which needs `dvc repro download-perceptual` first. Scoring
+    was not timed on the H100: a pass over an image counts as a third of a training step on as many
+    pixels.
+
+    The JSON has gpu_hours, download_gb, disk_gb, counts, hopeless and claims. Each claim has its
+    study, id, reachable, why, runs, costs, claimed and seeds_needed. Its `verdicts` give the kind,
+    units, resolves_at_best and resolves of each verdict that it would get.
+    """
     import json
 
     from quietscan.pipeline.plan import plan as planning
@@ -42,7 +52,12 @@ def stages(claims: Annotated[list[str], typer.Argument(help=CLAIMS)]) -> None:
 
 
 def report() -> None:
-    """Write the tables, the verdicts and the page from whatever is finished."""
+    """Write the tables, the verdicts and the page from whatever is finished.
+
+    This also works while the graph runs. A run counts as finished if it was made with today's code,
+    settings and images. The page and provenance/<study>/unfinished.csv list the others, with the
+    cause of any failure. Tables of an earlier report stay on disk, but are not shown.
+    """
     from quietscan.pipeline import params, partial_report
 
     params.pin()
