@@ -1,7 +1,12 @@
 """How often the anatomy that pixels tell agrees with two sets of labels; prints JSON.
 
-FOLDER holds the public scans of docs/physics.md, as `<collection>/<patient>/`.
+FOLDER holds public scans, as `<collection>/<patient>/`.
 """
+
+# Measured on 84 public series, of which 80 are single slices and one is a head. The thresholds were
+# chosen with these series in view. The pixels agree with 76 of 84 labels that a model gave from
+# pictures: 5 upper abdomens with some lung count as chest, and 3 slices of shoulders as abdomen.
+# They agree with 58 of 83 headers, which name the whole examination, at whose edge many slices lie.
 
 import argparse
 import json

@@ -4,6 +4,14 @@ Each gets the recipe's data and loss, and about 50 s worth of steps. Its gain is
 slices at quarter dose, with three quarters of the noise that it finds removed.
 """
 
+# Measured with one seed. So short a trial favours small networks, and says nothing of the papers.
+#
+#     Network                       Steps  Gain, dB  CPU time a slice, s
+#     QuietNet, widths 32, 64, 96   1,300  3.65      0.09                 (chosen)
+#     QuietNet, widths 48, 96, 128  700    3.51      0.19
+#     RED-CNN, width 16             1,100  3.55      0.14
+#     DenoMamba, width 8            150    3.02      0.56
+
 import sys
 import tempfile
 import time

@@ -4,6 +4,30 @@ SCANS holds the slices that the built-in denoiser's list names. Gains are in PSN
 input, in -160...240 HU against the full-dose slice, and are averaged within each patient first.
 """
 
+# Measured on the 32 test slices, beyond what docs/model-card.md gives. One patient has two kernels.
+#
+#     Gain in dB, at a dose of         Patients  5%   10%  25%  50%   75%
+#     Smooth kernels (B20)             3         6.0  5.2  3.6  1.6   -0.9
+#     Standard kernels                 6         6.8  6.0  4.2  1.9   -1.2
+#     Sharp kernels (B50, B60, BONE)   3         6.6  6.1  4.5  1.7   -1.8
+#     Abdomen                          4         7.1  6.3  4.4  2.0   -1.1
+#     Chest                            6         6.3  5.6  4.0  1.7   -1.4
+#     Head                             1         6.5  5.4  3.5  1.9   0.0
+#     Worst slice, without the window            5.0  4.3  2.4  -0.6  -4.2
+#
+# At pixels of 0.3, 0.5, 0.7 and 1.0 mm, quarter-dose slices gain 3.6, 3.8, 3.8 and 3.7 dB. BM3D
+# 4.0.3 is slow, so it is compared on the central 256² pixels of one slice of each patient. Install
+# it yourself, as its licence is non-commercial.
+#
+# With --weights of the demo's quarter-dose DenoMamba, as mean (worst slice):
+#
+#                                 Gain at 25%, dB  Gain at 50%, dB  Contrast of lung nodules
+#     The whole correction        3.0 (-0.6)       0.0 (-4.7)       76% (69%)
+#     Scaled down, as by denoise  2.7 (0.1)        1.3 (0.1)        92% (72%)
+#
+# A full-dose scan with a sharp kernel can be as noisy as the training slices. It then gets the
+# whole correction, and its nodules lose the most.
+
 import argparse
 import time
 from collections.abc import Callable

@@ -1,9 +1,34 @@
-"""Whether IDDPM and SADiff work with the papers' sampler. docs/diffusion.md has the results.
+"""Whether IDDPM and SADiff work with the papers' sampler.
 
 python benchmarks/diffusion.py predictors               # known predictors in place of a network
 python benchmarks/diffusion.py train SCANS iddpm FILE   # or sadiff: narrow, for half an hour
 python benchmarks/diffusion.py score SCANS FILE         # on the patients that training left out
 """
+
+# Measured by `predictors`: the RMS distance in HU from a known mean after 1,000 steps, for images
+# that spread by 10 HU about it. The exact predictor falls short of 10 at so narrow a spread.
+#
+#     Predicted noise              Without the clip  With it
+#     exact                        8.9               8.9
+#     5% too small                 9.5               9.5
+#     0.05 too high                9.0               9.0
+#     with a random error of 0.05  8.9               8.9
+#     never beyond ±2.5            712               19
+#     blind to the image's mean    1,699             721
+#
+# So the clip rescues single pixels that drift, but only training cures a drift of the whole image.
+#
+# Measured by `train` and `score`: the RMS error in HU on 16 crops of 32² from 11 patients, after
+# one training on 40 others. The input's is 20.0. SADiff's first phase takes 2,000 of its steps, and
+# alone reaches 16.7.
+#
+#     Network  Trained steps  Sampled without the clip  With it  In 10 steps  Mean of two samples
+#     IDDPM    500            566                       300      394          234
+#     IDDPM    7,561          22.4                      22.4     22.6         19.3
+#     SADiff   2,500          1,756                     591      700          503
+#     SADiff   8,653          21.7                      21.7     20.7         19.1
+#
+# Crops this small do not show whether a network holds the level of a whole slice.
 
 import argparse
 import itertools

@@ -5,6 +5,23 @@ The folder holds `<name>_input.npy` (quarter dose) and `<name>_target.npy` (full
 (HU + 1024) / 4096. They are for measuring only: no setting of the simulation comes from them.
 """
 
+# Measured: quarter dose moves the mean of a 230 mm water disc by under 0.01 HU, and raises its
+# noise from 9.3 to 18.1 HU. On Mayo's patient L506, whose pixels we take to be 0.74 mm, added noise
+# is the SD of quarter dose minus full dose in soft tissue, and the factors are as in doubling.py:
+#
+#     Slice  Added by Mayo  Added by us  Mayo's factor  Our factor
+#     18     20.8 HU        20.8 HU      2.28           2.23
+#     88     23.0 HU        22.2 HU      1.96           1.99
+#     167    30.7 HU        26.3 HU      2.30           2.11
+#     176    36.5 HU        31.1 HU      2.21           2.07
+#
+#     Share of variance from, cycles/mm  0   0.1  0.2  0.3  0.4  0.5  0.6  0.7  Mean frequency
+#     Mayo                               3%  14%  28%  27%  17%  8%   2%   0%   0.33
+#     Simulated                          3%  14%  31%  27%  16%  7%   2%   0%   0.32
+#
+# Through sinograms of the `paper` size, the added noise is 0.94 to 1.10 of Mayo's, and the
+# reference's mean in soft tissue is within 1.3 HU of the slice's.
+
 import argparse
 import json
 from pathlib import Path

@@ -4,6 +4,15 @@ Noise is measured as a physicist does, by its SD in small regions of even soft t
 of the simulation's code. FOLDER holds `<collection>/<patient>/` folders of scans.
 """
 
+# Measured on 84 public series of 51 patients, with own noise of 3 to 59 HU and kernels from B20f to
+# LUNG. The simulation's patch size and smoothing were chosen on these same scans.
+#
+#     Factor on                         Least  Median  Most  Series within 15% of 2
+#     The SD about a quadratic surface  1.84   2.04    2.27  84
+#     The SD of the finest grain        1.79   2.00    2.33  83
+#
+# On 12 phantoms of 512² the factor was 1.96 to 2.12, but for one very quiet chest at 2.7.
+
 import argparse
 import json
 from pathlib import Path

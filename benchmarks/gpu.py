@@ -3,6 +3,55 @@
 Writes the figures as JSON, beside their targets for an H100 or H200. Exits with 1 if one is missed.
 """
 
+# Measured with version 0.2.0 on one H100 80 GB, with PyTorch 2.11.0, CUDA 13 and Triton 3.6. This
+# script's present form has not run there. Of the GPU tests, 59 passed, none failed, 19 were
+# skipped, and 2 had not finished after 130 s.
+#
+# A training step in ms. The first column is the median of three steps of that version's trainer.
+# The others are the best of ten steps of a prototype, without recomputed activations and with
+# DenoMamba's undamped fusion. Where other jobs on the card raised the median by over 3 ms, it
+# follows the dash.
+#
+#     Run                       Uncaptured        One CUDA graph  Compiled too  Peak GB
+#     DenoMamba                 815               95-99           69-78         8.8
+#       without recomputing     396
+#     released / vit-efficient                    165 / 103                     13.6 / 10.9
+#     vit-down / vit-patch      879 / 3,603       59 / not tried                4.0
+#     RED-CNN / N2N / EDCNN     8.0 / 10.9 / 8.9  6.2 / 3 / 3.2                 0.2
+#     WGAN / DU-GAN             70 / 296          19 / 105-109                  0.5 / 3.1
+#     IDDPM / Uformer           82 / 134          34 / 26                       4.5 / 2.8
+#     LIT-Former / ViMEDNet     38 / 183          12 / 28                       0.7 / 1.5
+#     DnCNN / DRUNet            7.8 / 12.4        2.0 / 4.5                     0.1 / 0.7
+#     SCUNet / Restormer        146 / 222         19 / 42                       1.1 / 3.5
+#     MambaIR                   386               129             110, in TF32  11.9
+#     OSSMDNet                  522               59-74           57-61         4.0
+#     PS³T / DRL / GEDFormer    185 / 67 / 91     not tried
+#
+# Of DenoMamba's 68 ms of compiled kernels, the scan takes 21.6, Inductor's kernels 10.7 and the
+# depthwise weight gradient 10.1. Compiling takes 50 s. Its inference at 256² and batch 1 takes 106
+# ms.
+#
+# The scan's speed over that of mamba-ssm 2.3.2, with N = 16, in bfloat16, forward with backward. In
+# float32 the ratios on the device are 1.4 to 3.7. A call cost the host 1.3 ms, and mamba-ssm's 0.4
+# ms.
+#
+#     (batch, D, L)    Ours on the device, ms  On the device  By the clock  Forward, by the clock
+#     (1, 96, 65536)   0.63                    3.2            1.6           1.9
+#     (1, 128, 16384)  0.21                    2.0            0.35          0.53
+#     (1, 65536, 96)   0.58                    1.8            0.84          1.1
+#     (1, 768, 1024)   0.09                    1.5            0.25          0.26
+#     (8, 64, 4096)    0.22                    1.3            0.32          0.37
+#     (8, 96, 65536)   4.5                     1.2            1.1           0.87
+#     (8, 2048, 2048)  2.8                     1.05           0.87          0.55
+#
+# Learning at paper size, on 134 real slices with simulated noise. PSNR is in -160...240 HU, on four
+# Mayo pairs averaged down to 256², whose input has 30.25 dB. After 1,500 steps RED-CNN had 33.10
+# dB, N2N 33.18, EDCNN 32.73, WGAN (with the random VGG-19) 32.41, Uformer 33.04, LIT-Former 33.27
+# and ViMEDNet 33.33. DU-GAN had 32.45 after 500. SCUNet, Restormer, MambaIR and OSSMDNet lowered
+# their error from 19.9 to 6.0-7.0 grey levels in 240 steps, and PS³T and DRL theirs over 250.
+# Without today's clip, IDDPM had 1.54 dB after 500 steps, and SADiff's error rose to 61,000 HU in
+# its first 40 of diffusion.
+
 import argparse
 import gc
 import json

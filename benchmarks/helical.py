@@ -4,6 +4,21 @@ The files take 100 kB a view in the temporary folder. The plain loop, pydicom an
 at a time, runs for one slice. Times are CPU seconds.
 """
 
+# Measured on one thread of an AMD EPYC, for 50,000 views and 158 slices: all headers take 20 s, and
+# a slice 0.28 s, or 1.0 s with its simulated low dose. The plain loop takes 4.3 s a slice. The
+# patient at full dose takes 63 s and 518 MB.
+#
+# The worst pixel's error away from edges, on three ellipsoids and a cloud that changes by 22 HU for
+# each mm of z. --accuracy gives the first row.
+#
+#     Scan                                                      Pixel    Error, HU
+#     736 × 64 elements, 2,304 views, pitch 0.6, flying spot    0.78 mm  5.6 (SD 1.5)
+#     the tests' helices of pitch 0.6, and their axial scan     2 mm     3.4-7.0
+#     the tests' helices of pitch 1.0 and 1.4                   2 mm     5.6-8.6
+#     368 × 32 elements twice as large, 576 views, pitch 0.6-1  1.6 mm   10.7-11.4
+#
+# The aim of the rays, which cancels half of a slice's tilt, was chosen on this phantom.
+
 import argparse
 import json
 import math

@@ -6,6 +6,24 @@ slices of each patient's longest series get noise for a lower dose, and then one
 `python benchmarks/inspection.py FOLDER mayo` runs on real pairs instead; see mayo.py.
 """
 
+# Measured on 34 patients, mostly of the chest, with smooth and sharp kernels:
+#
+#     The scan after                                            Flagged  Passed  Not measured
+#     lost all or half of the added noise                       0        66      2
+#     lost the noise added for a tenth of the dose              0        32      2
+#     lost the added noise in a whole series of 12 or 16 slices 0        3       0
+#     has a Gaussian blur with σ of 0.4 or 1 mm                 102      0       0
+#     is shifted by 10 HU everywhere, in fat or in soft tissue  102      0       0
+#     is shifted by 10 HU in the lung                           22       1       0
+#     is shifted by 10 HU in 60 mm of one slice                 33       1       0
+#     lost its own lung vessels in 60 mm of one slice           22       1       0
+#     lost a drawn vessel tree of 150 HU, 2.5 mm wide           31       3       0
+#     lost the same tree at 75 HU                               8        26      0
+#
+# Four real quarter-dose slices of Mayo's, with their full-dose twins as the scan after, each pass
+# alone. As one scan they are flagged for a shift of 4.8 ± 2.6 HU in bone, which is in the data: a
+# plain mean over the pixels above 500 HU gives 6.9 HU.
+
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator

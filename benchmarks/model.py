@@ -1,5 +1,14 @@
 """Whole DenoMamba passes on the CPU, beside the same network on mambapy's `pscan`. Prints JSON."""
 
+# Measured on 2 threads of a Zen 3. Each ratio has a target of 5.
+#
+#     Pass                                Ours, ms  On pscan, ms  Ratio  With --keep-memory
+#     Inference at 256², paper size       7,134     89,523        12.5   5.0
+#     Inference at 256², demo size        238       2,356         9.9    6.0
+#     Training step, demo size and batch  121       523           4.3    3.1
+#
+# About half of a demo step is the fixed cost of dispatching its small operations.
+
 import json
 from collections.abc import Callable
 from functools import partial

@@ -1,5 +1,11 @@
 """OSSMDNet's OSS module at the paper's size, beside the same on mambapy's `pscan`. Prints JSON."""
 
+# Measured on 2 threads of a Zen 3, 64 wide on 128² pixels. Each ratio has a target of 10.
+#
+#     Pass           Ours, ms  On pscan, ms  Ratio  With --keep-memory
+#     Forward        30        803           26     8.3
+#     Training step  91        2,457         27     7.9
+
 import json
 from collections.abc import Callable
 from functools import partial

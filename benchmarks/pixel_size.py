@@ -5,6 +5,13 @@ without smoothing, as a reconstruction with the same kernel would be. PSNR is in
 window, over the central 130 mm.
 """
 
+# Measured with the demo's DenoMamba, trained at 0.8 mm, on 8 TCGA-LUSC patients. PSNR in dB:
+#
+#     Pixel, mm          0.3   0.4   0.5   0.6   0.8   1.0   1.2   1.6   2.4
+#     Noisy input        27.1  27.1  27.1  27.1  27.1  27.1  27.1  27.1  27.0
+#     Denoised as it is  28.3  28.8  29.1  29.3  29.4  29.2  28.8  28.0  26.4
+#     Noise resampled    29.4  29.4  29.4  29.4  29.4  29.3  29.2  28.9  28.1
+
 import argparse
 from functools import partial
 

@@ -4,6 +4,10 @@ Triton still binds the arguments and looks each kernel up, but launches nothing.
 tiny and on the CPU, so the cost of the driver and of CUDA's allocator is left out.
 """
 
+# Measured: 42 µs forward, and 225 µs with the backward pass. Version 0.2.0 took 64 and 363 µs here,
+# and on an H100 over three times mamba-ssm's time, so the smallest inputs are probably still slower
+# by the clock. A replayed training step pays none of this.
+
 import json
 import time
 import timeit

@@ -1,6 +1,10 @@
 """The mamba-ssm adapter, on that package's own Python wrapper and reference function.
 
 They come from the installed package, or from the source archive that MAMBA_SSM_SDIST names.
+
+To fetch that archive without compiling anything:
+
+    MAMBA_SKIP_CUDA_BUILD=TRUE pip download --no-deps --no-build-isolation mamba-ssm==2.3.2.post1
 """
 
 import importlib.util

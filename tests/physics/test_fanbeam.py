@@ -1,3 +1,17 @@
+"""The projector against the exact chords of four discs.
+
+Measured errors of `fbp` in HU, at least 8 mm from any edge, with 720 views of 736 cells:
+
+    Exact sinogram           Kernel  Mean  Worst 5 × 5 region  Pixel SD  Worst pixel
+    at each cell's centre    ramp    0.01  1.9                 2.4       13.6
+    at each cell's centre    body    0.01  1.1                 0.9       5.8
+    averaged over each cell  ramp    0.00  1.0                 1.4       7.6
+    averaged over each cell  body    0.00  0.5                 0.5       2.8
+
+Single pixels err by aliasing of the ideal edges. More views or a smoother kernel reduce that, and a
+finer pitch raises it.
+"""
+
 from typing import get_args
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""Which part of the body a scan shows, told from its pixels. docs/data.md gives the accuracy."""
+"""Which part of the body a scan shows, told from its pixels. benchmarks/anatomy.py checks it."""
 
 from collections import Counter
 from collections.abc import Callable

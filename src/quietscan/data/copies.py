@@ -1,4 +1,9 @@
-"""Which patients are one person, since a scan is stored under both. docs/data.md has the rules."""
+"""Which patients are one person, since a scan is stored under both.
+
+They share a slice's values in any order, the pattern of its tissue on a grid of 2.5 mm, or a study
+UID. The pattern finds another kernel, dose, thickness or field of view, and slices up to about 5 mm
+away. Each series is sampled every 16 mm, and more closely where another is like it.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

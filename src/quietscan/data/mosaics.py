@@ -13,7 +13,7 @@ from quietscan.data.scenes import tiled_scene
 
 NUMBERED = re.compile(r"(.+)[_-](\d+)")
 TRIED, SHARE = 9, 1 / 3  # the first files of a name, and the share of them that must continue
-CONTINUES = 0.7  # a correlation that unrelated images stay under; docs/photos.md has the figures
+CONTINUES = 0.7  # a correlation that unrelated images stay under; see benchmarks/mosaics.py
 SHORTEST, LONGEST = 64, 1024  # pixels of an edge; a short one agrees with others by chance
 
 

@@ -1,6 +1,6 @@
 """A network on scans unlike those that it was trained on: other pixels, or less noise.
 
-The papers' tables do not come this way. docs/commands.md has the measurements.
+The papers' tables do not come this way. benchmarks/denoiser.py and pixel_size.py measure it.
 """
 
 from collections.abc import Callable

@@ -163,6 +163,8 @@ def _header(values: _Values, size: int) -> Header:
         real("ConstantRadialDistance"),
     )
     channel, row = struct.unpack("<2f", values.raw("DetectorCentralElement", True))
+    # The rule of PyTomography's development source, which found it on two of Mayo's patients.
+    # Another revision of it offers a fitted shift of -0.42 channels in place of these -1.5.
     if re.match(r"GE\b", values.text("Manufacturer").upper()):
         channel = detector.channels - channel  # GE counts it from the other end, and from 0
     flying = chosen["FlyingFocalSpotMode"] != "FFSNONE"

@@ -124,7 +124,11 @@ def _span(frames: list[Frame]) -> tuple[float, float]:
 
 
 def _passes(frames: list[Frame]) -> list[list[Frame]]:
-    """Split frames into passes through the patient, none of which covers a place twice."""
+    """Split frames into passes through the patient, none of which covers a place twice.
+
+    The first rule that tells them apart decides: a phase, time point, energy, kernel or acquisition
+    number; another header value or the folder; the order of instance numbers or times; the pixels.
+    """
     places = _places(frames)
     if parts := _labelled_apart(frames, len(places)):
         return [run for part in parts for run in _passes(part)]

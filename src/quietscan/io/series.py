@@ -36,7 +36,14 @@ def shifted(ours: Corner, theirs: Corner, pixel_mm: tuple[float, float]) -> bool
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Series:
-    """Slices of one size and orientation; axial ones run from the feet to the head."""
+    """Slices of one size and orientation; axial ones run from the feet to the head.
+
+    `patient` is the ID, or the folder or file that stands for one. `shape` is (slices, H, W), and
+    `pixel_mm` is between rows and between columns. `thickness_mm` is the median slice's, or a
+    volume's spacing. `plane` is the nearest of axial, coronal and sagittal. `anatomy` is head,
+    chest or abdomen where a DICOM header names just one. `positions` rise along the slices' normal,
+    and `corners` say where each slice starts within its plane, both in mm.
+    """
 
     patient: str
     pixel_mm: tuple[float, float]  # between rows, between columns

@@ -28,6 +28,11 @@ class FanBeam:
     `source_mm` * (cos β, sin β) with β = 2πv / views. The detector is centred, `detector_mm` from
     the source, and its cells are `pitch_mm` apart along (-sin β, cos β). By default it just covers
     the image's corners.
+
+    `backend` is `numba`, `triton` or `reference`. `auto` takes the first for float32 on the CPU,
+    the second for float32 on CUDA, and plain PyTorch otherwise, whose sums on CUDA repeat exactly
+    only under `torch.use_deterministic_algorithms`. Numba works on 16 slices at once, so one costs
+    nearly as much. No back end keeps an image or a sinogram for the backward pass.
     """
 
     def __init__(

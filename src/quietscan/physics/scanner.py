@@ -13,7 +13,20 @@ WATER_PER_MM = 0.0192
 
 
 class Scanner(BaseModel):
-    """A scan protocol at full dose. docs/physics.md derives the defaults."""
+    """A scan protocol at full dose. Its noise grows as `detectors` / √(`views` · `photons`).
+
+    The distances and the cell count are those of the Siemens scanner of the Mayo data. The
+    electronic variance is usual in published simulations, and the bowtie's depth spans the flux map
+    of Zeng et al. (2015). Its width and the exposure control are our assumptions.
+
+    `photons` gives public slices the PSNR that ldct-benchmark reports for Mayo's low doses, in its
+    windows. The abdomen's is the default; tests/physics/test_dose.py lists its slices.
+
+        Anatomy  Slices  Dose  photons  kernel  Published  Simulated  Added noise
+        abdomen  17      25%   1.1e6    body    29.1 dB    29.1 dB    22 HU
+        chest    4       10%   4e5      sharp   18.1 dB    18.4 dB    229 HU
+        head     3       25%   1.2e7    body    30.9 dB    30.7 dB    4 HU
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 

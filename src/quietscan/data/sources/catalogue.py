@@ -27,7 +27,7 @@ class File:
 
 @dataclass(frozen=True)
 class DataSet:
-    """Sizes are in bytes, and estimates where docs/datasets.md says so."""
+    """Sizes are in bytes. Those of photographs that are given in MB or GB are estimates."""
 
     title: str
     terms: str

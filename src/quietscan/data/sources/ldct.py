@@ -76,7 +76,7 @@ def projection_sides(
         return split_patients(
             [*sound][: source.projections][: source.patients], cohort.shares, seed
         )
-    # Only the Siemens patients have low-dose images; docs/projections.md says why they are taken.
+    # Only the Siemens patients have both doses as images and projections, as the paper's do.
     siemens = [patient for patient, own in sound.items() if "low-images" in own]
     siemens.sort(key=lambda patient: sound[patient]["full-projections"].size)
     splits = [split for split, share in cohort.shares.items() if share]

@@ -73,6 +73,10 @@ def selective_scan(
 
     `reverse` starts from the last step. `columns=W` reads the L steps as an image W wide and scans
     down its columns. The result stays in stored order.
+
+    On the CPU, half types are converted to float32, and float64 runs as a plain loop. There is no
+    second derivative. On CUDA, a group of under 32 channels, as a B or C of (dim, N) makes, is
+    slow.
     """
     if u.dim() != 3 or A.dim() != 2 or not u.numel() or not A.numel():
         raise QuietscanError(

@@ -1,4 +1,10 @@
-"""The selective scan on Triton, as two PyTorch custom operators. `docs/gpu.md` has the method."""
+"""The selective scan on Triton, as two PyTorch custom operators.
+
+The sequence is cut into chunks of 16 steps. A warp takes one chunk of 32 channels and runs it in
+registers, in float32. Each program writes its share of a summed gradient and PyTorch adds the
+shares, so there are no atomics, and gradients repeat exactly. The backward pass keeps one state a
+chunk, N / 16 floats for each element of u, and needs three more buffers of that size while it runs.
+"""
 
 from collections.abc import Callable
 from typing import Any
