@@ -1,4 +1,5 @@
 import locale
+import os
 import signal
 from pathlib import Path
 
@@ -16,6 +17,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell starts background jobs with SIGINT ignored, and the tests' children would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for tests that import ONNX Runtime themselves
 
 
 @pytest.fixture(scope="session")

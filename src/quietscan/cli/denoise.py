@@ -11,7 +11,7 @@ import torch
 
 from quietscan.cli import mismatch
 from quietscan.cli.converting import check_dose, check_sigma, convert, counted
-from quietscan.cli.photo_denoising import denoise_picture
+from quietscan.cli.photo_denoising import denoise_picture, picture_sigma
 from quietscan.errors import QuietscanError
 from quietscan.evaluation.user_scans import denoise_image, denoise_slice
 from quietscan.files import digest
@@ -20,7 +20,9 @@ from quietscan.io.outputs import plan, tidy_ending
 from quietscan.io.photo_files import Photo
 from quietscan.io.picture import Picture
 from quietscan.io.scan import Derivation, Slice
-from quietscan.models.weights import SHIPPED, Denoiser, load_model
+from quietscan.models.outside.denoiser import OutsideDenoiser, ValueRange
+from quietscan.models.outside.loading import files_of, load_outside
+from quietscan.models.weights import SHIPPED, Denoiser
 from quietscan.ops.compute import computing
 from quietscan.ops.hardware import Device, Hardware
 from quietscan.seeds import derive_seed
@@ -40,6 +42,7 @@ class Denoising:
     sigma: float | None = None
     all_bands: bool = False
     strength: float = 1.0
+    value_range: ValueRange | None = None
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,8 @@ class Runner:
 
     def _finite(self, result: np.ndarray) -> np.ndarray:
         if not np.isfinite([result.min(), result.max()]).all():
-            raise QuietscanError(f"{self.settings.weights} gives NaN or infinity: train it again")
+            advice = "check --range" if self.settings.value_range else "train it again"
+            raise QuietscanError(f"{self.settings.weights} gives NaN or infinity: {advice}")
         return result
 
     def network(self, image: np.ndarray) -> np.ndarray:
@@ -69,7 +73,17 @@ class Runner:
 
     def photo(self, picture: Picture) -> np.ndarray:
         torch.manual_seed(derive_seed(self.settings.seed))
-        return denoise_picture(self.network, picture, self.model.card.sigma, self.settings.sigma)
+        card, sigma = self.model.card, self.settings.sigma
+        if card.sigma is not None or getattr(self.model.network, "takes", None) != "sigma":
+            return denoise_picture(self.network, picture, card.sigma, sigma)
+        # Weights for any level of noise are told each picture's own.
+        if (sigma := picture_sigma(picture)) is None:
+            raise QuietscanError("a picture is too small to show its noise: give --sigma")
+        self.model.card = card.model_copy(update={"sigma": sigma})
+        try:
+            return denoise_picture(self.network, picture, sigma, sigma)
+        finally:
+            self.model.card = card
 
 
 def usable_model(settings: Denoising) -> Denoiser:
@@ -77,8 +91,10 @@ def usable_model(settings: Denoising) -> Denoiser:
     check_sigma(settings.sigma)
     if not 0 <= settings.strength <= 1:
         raise QuietscanError(f"--strength is from 0 to 1, as 0.5, not {settings.strength:g}")
-    model, path = load_model(settings.weights), settings.weights or "the built-in denoiser"
-    takes = getattr(model.network, "takes", None)
+    model = load_outside(settings.weights, None, settings.value_range, settings.sigma)
+    path, takes = settings.weights, getattr(model.network, "takes", None)
+    if takes == "sigma" and model.card.units == "HU" and model.card.sigma is None:
+        raise QuietscanError(f"{path} is told the scans' noise: give it in HU, as --sigma 20")
     if takes == "projections":
         raise QuietscanError(
             f"{path} works on a scan's projections, which image files do not hold: "
@@ -88,6 +104,9 @@ def usable_model(settings: Denoising) -> Denoiser:
         raise QuietscanError(f"{path} is dose-conditioned: give the scans' dose, as --dose 0.25")
     if takes != "dose" and settings.dose is not None:
         log.warning(f"--dose has no effect, as {path} is not dose-conditioned")
+    if model.card.trained_on is None and isinstance(model, OutsideDenoiser):
+        for note in model.card.notes:
+            log.warning(f"{path}: {note}")
     return model
 
 
@@ -111,16 +130,21 @@ def denoise_files(source: Path, target: Path, settings: Denoising, overwrite: bo
     inputs.leave_out(lambda found: None if isinstance(found, Photo) == for_photos else wrong)
     check_arrays(inputs)
     inputs.settle("denoise")
-    outputs = plan(inputs, target, overwrite, settings.weights)
+    files = files_of(settings.weights)
+    outputs = plan(inputs, target, overwrite, *files)
     _remark_on_pixels(inputs, card.pixel_mm, settings.resample)
 
-    weights = digest(settings.weights)
-    weakened = f", strength {settings.strength:g}" * (settings.strength != 1)
+    weights = digest(*files)
+    options = f", strength {settings.strength:g}" * (settings.strength != 1)
+    if settings.value_range and isinstance(model, OutsideDenoiser):
+        options += ", range {:g} to {:g}".format(*settings.value_range)
+    if card.sigma is not None and getattr(model.network, "takes", None) == "sigma":
+        options += f", sigma {card.sigma:g}"
     how = Derivation(
         "denoised",
-        f"Denoised by Quietscan with the network {card.model}, weights {weights[:12]}{weakened}.",
+        f"Denoised by Quietscan with the network {card.model}, weights {weights[:12]}{options}.",
         ("113087", "Smoothing"),
-        recipe=repr((weights, settings.dose, settings.resample, settings.seed)) + weakened,
+        recipe=repr((weights, settings.dose, settings.resample, settings.seed)) + options,
     )
     threads = settings.threads or torch.get_num_threads()
     with computing(Hardware(threads=threads, device=settings.device, backend="auto")) as compute:

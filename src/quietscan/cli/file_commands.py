@@ -16,6 +16,10 @@ AllBands = Annotated[
     bool, Option("--all-bands", help="Also change a raster's bands beyond its colours.")
 ]
 Seed = Annotated[int, Option(help="The same seed gives the same files.")]
+ValueRange = Annotated[
+    tuple[float, float] | None,
+    Option("--range", metavar="LOW HIGH", help="The values that outside weights see as 0 and 1."),
+]
 Threads = Annotated[int | None, Option(min=1, help="CPU threads; by default one for each core.")]
 
 
@@ -24,8 +28,12 @@ def denoise(
     target: Target,
     weights: Annotated[
         Path | None,
-        Option(help="A run's weights.safetensors; by default the built-in CT denoiser."),
+        Option(
+            help="A run's weights.safetensors, an .onnx file or an authors' checkpoint; "
+            "by default the built-in CT denoiser."
+        ),
     ] = None,
+    value_range: ValueRange = None,
     strength: Annotated[
         float, Option(help="How much of the correction to apply, from 0 (none) to 1 (all).")
     ] = 1.0,
@@ -33,7 +41,11 @@ def denoise(
         float | None, Option(help="The scans' fraction of full dose, for dose-conditioned weights.")
     ] = None,
     sigma: Annotated[
-        float | None, Option(help="Photographs' noise in levels out of 255; measured if not given.")
+        float | None,
+        Option(
+            help="Photographs' noise in levels out of 255; measured if not given. "
+            "For outside CT weights that are told the noise, it is in HU."
+        ),
     ] = None,
     pixel_mm: PixelSize = None,
     resample: Annotated[
@@ -65,9 +77,9 @@ def denoise(
     from quietscan.cli.denoise import Denoising, denoise_files
     from quietscan.models.weights import SHIPPED
 
-    weights = weights or SHIPPED
     settings = Denoising(
-        weights, dose, pixel_mm, resample, device, threads, seed, sigma, all_bands, strength
+        *(weights or SHIPPED, dose, pixel_mm, resample, device, threads, seed),
+        *(sigma, all_bands, strength, value_range),
     )
     print(denoise_files(source, target, settings, overwrite))
 

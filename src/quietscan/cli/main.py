@@ -10,6 +10,7 @@ from quietscan.cli import audit_commands as auditing
 from quietscan.cli import file_commands as tools
 from quietscan.cli import inspect_command as inspecting
 from quietscan.cli import plan_command as planning
+from quietscan.cli.onnx_command import onnx
 from quietscan.cli.sources_command import sources
 from quietscan.errors import QuietscanError
 
@@ -98,7 +99,7 @@ def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")])
 for command in (
     *(planning.plan, sources, planning.stages, planning.report),
     *(auditing.audit, auditing.diff, auditing.reproduced),
-    *(tools.denoise, tools.simulate, tools.score, inspecting.inspect),
+    *(tools.denoise, tools.simulate, tools.score, inspecting.inspect, onnx),
 ):
     app.command()(command)
 

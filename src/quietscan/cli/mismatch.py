@@ -5,6 +5,7 @@ from pathlib import Path
 from quietscan.cli.converting import counted
 from quietscan.evaluation.user_scans import FARTHEST, NEAR, pixels_differ
 from quietscan.io.scan import Place
+from quietscan.models.outside.denoiser import OutsideDenoiser
 from quietscan.models.weights import Denoiser
 
 WORTH_SAYING = 0.95  # of the correction
@@ -30,7 +31,7 @@ def noise_remark(model: Denoiser, weights: Path, shares: list[float]) -> str | N
     """`shares` are those of the correction that each slice got."""
     if model.card.units != "HU" or getattr(model.network, "adapts_to_noise", False):
         return None
-    if model.card.noise_hu is None:
+    if model.card.noise_hu is None and not isinstance(model, OutsideDenoiser):
         return (
             f"{weights} does not record the noise that it was trained on, so it was applied as it "
             "is, which may blur a cleaner scan: train it again, or lower --strength"

@@ -49,6 +49,14 @@ def noise_sigma(levels: np.ndarray) -> float | None:
     return max(wide_hue, min(fine, wide))
 
 
+def _levels(picture: Picture) -> np.ndarray:
+    return picture.colour if picture.in_levels and picture.valid is None else picture.levels()
+
+
+def picture_sigma(picture: Picture) -> float | None:
+    return noise_sigma(_levels(picture))
+
+
 def filled(levels: np.ndarray) -> np.ndarray:
     """With each NaN replaced by the data mirrored at the gap's edge, so that the noise goes on."""
     levels = levels.astype(np.float32)
@@ -76,8 +84,7 @@ def denoise_picture(
 
     Noise unlike the weights' is brought to their level by scaling the fine detail.
     """
-    plain = picture.in_levels and picture.valid is None
-    levels = picture.colour if plain else picture.levels()
+    levels = _levels(picture)
     sigma = noise_sigma(levels) if sigma is None else sigma
     if sigma == 0:
         return levels
