@@ -1,4 +1,4 @@
-# The only description of the graph; the Snakefile builds its rules from it. docs/pipeline.md explains it.
+# The only description of the graph; the Snakefile builds its rules from it. See docs/contributing.md.
 #
 # Each stage depends on one file under data/<scale>/jobs, in which `trace` writes exactly the
 # parameters and the code that the stage uses. So an edit repeats only what it can change.

@@ -9,7 +9,7 @@ def main() -> None:
     layout = params.layout()
     target = layout.data / "packaged"
     target.mkdir(parents=True, exist_ok=True)
-    (target / "README.txt").write_text("Credits and terms: docs/data.md and docs/photos.md.\n")
+    (target / "README.txt").write_text("Credits and terms: docs/data.md.\n")
     for name, scan in params.read(f"scales.{layout.scale}.packaged", dict[str, Packaged]).items():
         fetch(scan, target / name, WHEELS)
 

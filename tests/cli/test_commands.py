@@ -14,8 +14,10 @@ import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+from typer.testing import CliRunner
 
 from quietscan import read_ct
+from quietscan.cli.main import app
 from quietscan.errors import QuietscanError
 from quietscan.evaluation import user_scans
 from quietscan.physics.phantoms.patient import phantom
@@ -173,15 +175,25 @@ def test_slices_pair_by_position_whatever_their_names(run, tmp_path):
         run("score", "x", "x", "--window", 40, 40)
 
 
-def test_the_manual_s_examples_run(run, weights, tmp_path):
-    write(tmp_path / "scans" / "0", WATER[0].astype(np.int16), PixelSpacing=[0.7, 0.7])
+def test_the_physicist_s_guide_gives_its_results(weights, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    guide = (Path(__file__).parents[2] / "docs" / "physicist.md").read_text(encoding="utf-8")
+    write(tmp_path / "my-scan" / "0", WATER[0].astype(np.int16), PixelSpacing=[0.7, 0.7])
     Image.new("RGB", (20, 20), "grey").save("photo.png")
-    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
-    lines = [shlex.split(line)[1:] for line in re.findall(r"^quietscan .*", manual, re.MULTILINE)]
-    for words in lines:
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", guide, re.S):
+        exec(code, names)
+    assert names["hu"].shape == (1, 1, *WATER[0].shape)
+    scores = []
+    for line in re.findall(r"^quietscan .*", guide, re.MULTILINE):
+        words = shlex.split(line)[1:]
         if "--weights" in words:
             stored = Path(words[words.index("--weights") + 1])
             stored.parent.mkdir(parents=True)
-            shutil.copy(weights["rgb" if "ossmdnet" in stored.parts else "ct"], stored)
-        assert re.match(r"Denoised 1|Added noise to 1|psnr \d|\{", run(*words))
-    assert {words[0] for words in lines} == {"denoise", "simulate", "score"}
+            shutil.copy(weights["rgb"], stored)
+        done = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert done.exit_code == 0 or words[0] == "inspect"  # whose status is its finding
+        scores += map(float, re.findall(r"^psnr (\S+)", done.stdout, re.MULTILINE))
+    assert scores[1] > scores[0] + 3
+    assert "Small lesions" in Path("findings.html").read_text(encoding="utf-8")
+    assert Path("clean.png").is_file()

@@ -9,7 +9,7 @@ from quietscan.errors import QuietscanError
 from quietscan.pipeline.workspace import lay_out, parts
 from tests.workspace import ROOT, run, set_params
 
-GUIDE = (ROOT / "docs" / "adding-a-model.md").read_text("utf-8")
+GUIDE = (ROOT / "docs" / "method-author.md").read_text("utf-8")
 
 
 def test_a_folder_with_anything_in_it_is_left_alone(tmp_path):

@@ -64,7 +64,7 @@ def test_the_headline_is_one_night_and_reaches_a_claim_of_each_paper():
     assert not {"dota", "aid", "whu-rs19"} & set(plan["data_sets"])
     reached = {claim["study"] for claim in plan["claims"].values() if claim["reachable"]}
     assert reached == {"denomamba", "ps3t", "ossmdnet"}
-    # The steps of docs/gpu.md, in ms, by the papers' schedules.
+    # The steps of benchmarks/gpu.py, in ms, by the papers' schedules.
     steps = 335.4 * 76_000 + 262.5 * 50_000 + (185 + 67 + 91 + 272) * 8_750
     assert steps / 3.6e6 < plan["training_hours"] < 1.05 * steps / 3.6e6
     assert 1 < plan["scoring_hours"] < 3

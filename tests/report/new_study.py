@@ -1,4 +1,4 @@
-"""The study that docs/adding-a-study.md adds, from the page's own text."""
+"""The study that docs/contributing.md adds, from the page's own text."""
 
 import re
 
@@ -10,7 +10,7 @@ from tests.report.constructed import ROOT
 
 def add_study(project):
     """Only new files, and entries in params.yaml."""
-    page = (ROOT / "docs/adding-a-study.md").read_text("utf-8")
+    page = (ROOT / "docs/contributing.md").read_text("utf-8")
     files = dict(re.findall(r'^```\w+ title="(.+?)"\n(.*?)^```', page, re.M | re.S))
     yaml, params = YAML(typ="safe"), project / "params.yaml"
     yaml.representer.sort_base_mapping_type_on_output = False

@@ -108,7 +108,7 @@ def folder_photos(
     if len(scenes) < len(entry.shares):
         raise QuietscanError(
             f"{name} needs images of {len(entry.shares)} or more scenes, but its folder holds "
-            f"{len(scenes)}: docs/photos.md says what is read, and how names tell scenes apart"
+            f"{len(scenes)}: docs/data.md says what is read, and how names tell scenes apart"
         )
     sides = split_patients(scenes, entry.shares, seed)
     numbers = {scene: number for number, scene in enumerate(sides, 1)}
@@ -239,5 +239,5 @@ def write_photos(domain: str, sets: Domain, photos: list[Photo], layout: Layout)
             names = " or ".join(name for name, s in sets.items() if split in s.shares)
             raise QuietscanError(
                 f"{domain} has no {split} images: give {names} images that are in no test set "
-                "(see docs/photos.md)"
+                "(see docs/data.md)"
             )

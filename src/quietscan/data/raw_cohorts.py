@@ -152,7 +152,7 @@ def check_patients(patients: Sequence[Patient]) -> None:
     if not patients:
         raise QuietscanError(
             "the source is projections, but there are none: put them in the folders that "
-            "`anatomies` names, or list the LDCT sets under `sources` (docs/projections.md)"
+            "`anatomies` names, or list the LDCT sets under `sources` (docs/physics.md)"
         )
     seen: dict[str, Patient] = {}
     for patient in patients:

@@ -31,7 +31,7 @@ def read_ct(path: str | os.PathLike[str], private: bool = False) -> list[Series]
     """The CT series in a file, a zip or a folder tree, sorted by patient.
 
     Pixels are read on demand. No message quotes a header. With `private`, none quotes a name below
-    `path` either: a file goes by its number in sorted order. docs/reading-ct.md has the rules.
+    `path` either: a file goes by its number in sorted order. docs/files.md has the rules.
     """
     path = Path(path)
     root = root_of(path)

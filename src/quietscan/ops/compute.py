@@ -61,5 +61,5 @@ def computing(hardware: Hardware) -> Iterator[Compute]:
                 raise
             raise QuietscanError(
                 f"{operation} does not repeat on a GPU: replace that operation in the network or "
-                "its objective (docs/adding-a-model.md), or set the scale's device to 'cpu'"
+                "its objective (docs/training.md), or set the scale's device to 'cpu'"
             ) from error

@@ -21,7 +21,7 @@ def _try_the_scan(hardware: Hardware) -> str:
             load(name, compute.device, want_last=True)
         except (RuntimeError, subprocess.CalledProcessError) as error:
             raise QuietscanError(
-                f"the {name} scan does not start ({error}): docs/gpu.md says what it needs"
+                f"the {name} scan does not start ({error}): docs/install.md says what it needs"
             ) from error
         return f"PyTorch {torch.__version__} runs the {name} scan on {compute.facts()['device']}."
 

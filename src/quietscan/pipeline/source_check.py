@@ -84,5 +84,5 @@ def check(scale: str) -> Check:
     stuck = [name for name, own in faults.items() if own and all(own.values())]
     verdict = "Everything that this scale downloads has an address that works."
     if stuck:
-        verdict = f"No address works for {', '.join(stuck)}. docs/datasets.md says what to do."
+        verdict = f"No address works for {', '.join(stuck)}. docs/data.md says what to do."
     return Check("\n".join([*lines, "", verdict]), stuck)

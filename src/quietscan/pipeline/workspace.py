@@ -1,5 +1,6 @@
 """Laying out a project folder from the installed package."""
 
+import re
 import shutil
 import subprocess
 import tempfile
@@ -11,6 +12,8 @@ from quietscan.errors import QuietscanError
 PACKAGE = Path(__file__).parents[1]
 # A wheel carries the project's other files in a folder beside the package.
 ORIGIN = PACKAGE.parents[1] if PACKAGE.parent.name == "src" else PACKAGE.parent / "quietscan_files"
+# A new project has no results yet, so its README must not show or link to any.
+RESULTS_SECTION = re.compile(r"^## The demo's results\n.*?(?=^## )", re.M | re.S)
 
 
 def parts() -> list[str]:
@@ -47,6 +50,8 @@ def lay_out(folder: Path) -> None:
                 shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"))
             else:
                 shutil.copyfile(source, target)
+        readme = Path(scratch, "README.md")
+        readme.write_text(RESULTS_SECTION.sub("", readme.read_text("utf-8")), "utf-8")
         _start_history(Path(scratch))
         for entry in list(Path(scratch).iterdir()):
             entry.rename(folder / entry.name)

@@ -1,4 +1,4 @@
-"""The interface of a study. docs/adding-a-study.md shows the least that one must fill in."""
+"""The interface of a study. docs/contributing.md shows the least that one must fill in."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence

@@ -23,7 +23,7 @@ class Address(Settings):
 
 
 class Source(Settings):
-    """How a scale takes one data set. docs/datasets.md explains each key."""
+    """How a scale takes one data set. docs/data.md explains each key."""
 
     addresses: list[Address] = Field(default=[])
     mirror: Annotated[str, Field(pattern=r"^https?://")] | None = None

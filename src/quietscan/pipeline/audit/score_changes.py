@@ -15,7 +15,7 @@ from quietscan.pipeline.audit.stored import Line
 
 Size = Literal["noise", "beyond noise", "other images"]
 Images = dict[tuple[str, str, str], Line]  # by source, patient and slice
-# How far a mean may lie from the committed one on other hardware; docs/audit.md has the reasons.
+# How far a mean may lie from the committed one on other hardware; docs/auditor.md says why.
 NETWORK_DB, FILTER_DB = 0.5, 0.01
 ROUNDING_DB = 0.001
 

@@ -1,4 +1,4 @@
-# A training step on one H100, in ms, for `quietscan plan`. docs/gpu.md says how they were measured.
+# A training step on one H100, in ms, for `quietscan plan`. benchmarks/gpu.py says how it was timed.
 # `pixels` are those of a step's images, and `millions` counts all that is trained. `passes` of the
 # network denoise one image. A step with `estimated` was not timed.
 pixels: 65536

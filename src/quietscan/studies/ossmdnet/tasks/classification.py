@@ -48,7 +48,7 @@ def derive_labels(clean: np.ndarray) -> tuple[np.ndarray, list[str]]:
     if len(np.unique(brightness)) < CLASSES:
         raise QuietscanError(
             "the scene to classify has too few colours for three classes: put another image, or "
-            "a mask, in data/sets/classes (see docs/photos.md)"
+            "a mask, in data/sets/classes (see docs/data.md)"
         )
     return np.digitize(brightness, threshold_multiotsu(brightness, CLASSES), right=True), GREY
 
@@ -89,7 +89,7 @@ def scene_set(layout: Layout) -> Stack:
     sets = [s for s in stacks_below(layout.pairs("test", "remote"), sigma=SIGMA) if len(s)]
     by_role = {role(s.folder.name, s.slices[0].source): s for s in reversed(sets)}
     if not sets:
-        raise QuietscanError("no remote test set has a scene to classify: see docs/photos.md")
+        raise QuietscanError("no remote test set has a scene to classify: see docs/data.md")
     return by_role.get(CLASSIFIED) or by_role.get("dota") or sets[0]
 
 
