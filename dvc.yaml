@@ -7,25 +7,20 @@ stages:
     desc: Check params.yaml before any work starts. In an experiment's copy, link the user's data.
     cmd: python stages/validate.py
     deps: [params.yaml, stages/validate.py, src/quietscan]
-    outs:
-      - data/valid.json: {cache: false}
-      - data/perceptual.json: {cache: false}
+    outs: [data/valid.json: {cache: false}, data/perceptual.json: {cache: false}]
     meta: {local: true}
 
   download-perceptual:
     desc: Fetch the network behind the perceptual losses, at scales that name one.
     cmd: python stages/download_perceptual.py
-    deps:
-      - data/perceptual.json
-      - stages/download_perceptual.py
-      - src/quietscan/training/objectives/perceptual_files.py
+    deps: [data/perceptual.json, stages/download_perceptual.py, src/quietscan/training/objectives/perceptual_files.py]
     outs: ["data/${scale}/perceptual"]
     meta: {local: true}
 
   trace:
     desc: Write each stage's parameters and the hashes of its code.
     cmd: python stages/trace.py
-    deps: [params.yaml, kept-edits.json, data/valid.json, "data/${scale}/perceptual", stages, src/quietscan]
+    deps: [params.yaml, kept-edits.json, tuned.json, data/valid.json, "data/${scale}/perceptual", stages, src/quietscan]
     outs: ["data/${scale}/jobs"]
     meta: {local: true}
 
@@ -44,8 +39,7 @@ stages:
       desc: Download a cohort's published scans, at scales that use them, or unpack the user's archive.
       cmd: python stages/fetch.py ${key}
       deps: ["${item}", "data/${scale}/jobs/fetch/${key}.json"]
-      outs:
-        - data/${scale}/fetched/${key}: {cache: false}
+      outs: ["data/${scale}/fetched/${key}": {cache: false}]
       meta: {local: true}
 
   fetch-photos:
@@ -71,10 +65,8 @@ stages:
     do:
       desc: Add the noise of a lower dose to each slice of a cohort.
       cmd: python stages/simulate.py ${key}
-      deps:
-        - data/${scale}/cohorts/${item.cohort}
-        - data/${scale}/cohorts/main/slices.csv # another cohort must not test on what this one trains on
-        - data/${scale}/jobs/simulate/${key}.json
+      deps: ["data/${scale}/cohorts/${item.cohort}", "data/${scale}/jobs/simulate/${key}.json",
+        "data/${scale}/cohorts/main/slices.csv"] # another cohort must not test on what this one trains on
       outs: &pairs ["data/${scale}/pairs/${item.study}/train/${key}", "data/${scale}/pairs/${item.study}/val/${key}",
         "data/${scale}/pairs/${item.study}/test/${key}"]
 
@@ -114,10 +106,8 @@ stages:
     do:
       desc: Train one network with each seed that has not been trained yet, resuming if it was interrupted.
       cmd: python stages/train.py ${key}
-      deps:
-        - data/${scale}/jobs/train/${key}.json
-        - data/${scale}/pairs/${item.study}/train/${item.data}
-        - data/${scale}/pairs/${item.study}/val/${item.data}
+      deps: ["data/${scale}/jobs/train/${key}.json", "data/${scale}/pairs/${item.study}/train/${item.data}",
+        "data/${scale}/pairs/${item.study}/val/${item.data}"]
       outs: ["runs/${scale}/${item.study}/${key}"]
       meta: {gpu: true}
 
@@ -126,15 +116,24 @@ stages:
     do:
       desc: Score a trained network on the sets that its entry names.
       cmd: python stages/evaluate.py ${key}
-      deps:
-        - data/${scale}/jobs/evaluate/${key}.json
-        - runs/${scale}/${item.study}/${key}
-        - data/${scale}/pairs/${item.study}/${item.score}
-      outs:
+      deps: ["data/${scale}/jobs/evaluate/${key}.json", "runs/${scale}/${item.study}/${key}",
+        "data/${scale}/pairs/${item.study}/${item.score}"]
+      outs: &results
         - data/${scale}/samples/${item.study}/${key}
+        - data/${scale}/methods/${key}.json
         - ${results}/${scale}/metrics/${item.study}/${key}.json: {cache: false}
         - ${results}/${scale}/metrics/${item.study}/${key}.csv: {cache: false}
       metrics: ["data/${scale}/scored/${item.study}/${item.score}/${item.data}/${key}.json"]
+      meta: {gpu: true}
+
+  outside:
+    foreach: ${outside}
+    do:
+      desc: Score a method that was made elsewhere, from its network's file or a folder of its outputs.
+      cmd: python stages/outside.py ${key}
+      deps: ["data/${scale}/jobs/outside/${key}.json", "${item.path}", "data/${scale}/pairs/${item.study}/${item.score}"]
+      outs: *results
+      metrics: ["data/${scale}/scored/${item.study}/outside/${key}.json"]
       meta: {gpu: true}
 
   evaluate-external:
@@ -150,14 +149,13 @@ stages:
   filter:
     foreach: ${filters}
     do:
-      desc: Score the noisy input, or NL-means tuned on validation data.
+      desc: Score the noisy input, or NL-means or BM3D tuned on validation data.
       cmd: python stages/filter.py ${key}
-      deps:
-        - data/${scale}/jobs/filter/${key}.json
-        - data/${scale}/pairs/${item.study}/val/${item.data}
-        - data/${scale}/pairs/${item.study}/${item.score}
+      deps: ["data/${scale}/jobs/filter/${key}.json", "data/${scale}/pairs/${item.study}/val/${item.data}",
+        "data/${scale}/pairs/${item.study}/${item.score}"]
       outs:
         - data/${scale}/samples/${item.study}/${item.name}
+        - data/${scale}/methods/${key}.json
         - ${results}/${scale}/metrics/${item.study}/${item.name}.json: {cache: false}
         - ${results}/${scale}/metrics/${item.study}/${item.name}.csv: {cache: false}
       metrics: ["data/${scale}/scored/${item.study}/${item.score}/${item.data}/${item.name}.json"]
@@ -168,9 +166,8 @@ stages:
       desc: Measure how a study's methods serve a task, such as finding lesions or classifying land.
       cmd: python stages/task.py ${key}
       deps: ["data/${scale}/jobs/task/${key}.json", "data/${scale}/scored/${item.study}/test", "data/${scale}/${item.also}"]
-      outs:
-        - data/${scale}/scored/${item.study}/tasks/${key}
-        - ${results}/${scale}/metrics/${item.study}/tasks/${key}.json: {cache: false}
+      outs: ["data/${scale}/scored/${item.study}/tasks/${key}",
+        "${results}/${scale}/metrics/${item.study}/tasks/${key}.json": {cache: false}]
       meta: {gpu: "${item.gpu}"}
 
   quick:
@@ -212,32 +209,41 @@ stages:
         - ${results}/${scale}/provenance/${item}: {cache: false}
         - ${results}/${scale}/splits/${item}: {cache: false}
         - ${results}/${scale}/headline/${item}: {cache: false}
-      plots:
-        - ${results}/${scale}/curves/${item}.csv: {cache: false, template: curves, x: step, y: validation_l1}
+      plots: ["${results}/${scale}/curves/${item}.csv": {cache: false, template: curves, x: step, y: validation_l1}]
 
   render:
     foreach: ${studies}
     do:
       desc: Make all of a paper's tables and figures, ours beside the published.
       cmd: python stages/render.py ${item}
-      deps:
-        - data/${scale}/jobs/render/${item}.json
-        - data/${scale}/scored/${item}
-        - ${results}/${scale}/splits/${item}
-        - data/published/${item}
-      outs:
-        - ${results}/${scale}/${item}: {cache: false}
-        - data/${scale}/rendered/${item}.json
+      deps: ["data/${scale}/jobs/render/${item}.json", "data/${scale}/scored/${item}",
+        "${results}/${scale}/splits/${item}", "data/published/${item}"]
+      outs: ["${results}/${scale}/${item}": {cache: false}, "data/${scale}/rendered/${item}.json"]
 
   report:
     desc: Give a verdict on each claim, check the papers against themselves, and write the page.
     cmd: python stages/report.py
     deps: ["data/${scale}/jobs/report.json", "data/${scale}/scored", "data/${scale}/rendered", data/published]
-    outs:
-      - ${results}/${scale}/index.html: {cache: false}
-      - ${results}/${scale}/claims.csv: {cache: false}
-      - ${results}/${scale}/checks.csv: {cache: false}
-      - ${results}/${scale}/compare: {cache: false}
+    outs: ["${results}/${scale}/index.html": {cache: false}, "${results}/${scale}/compare": {cache: false},
+      "${results}/${scale}/claims.csv": {cache: false}, "${results}/${scale}/checks.csv": {cache: false}]
+
+  measure:
+    foreach: ${rows}
+    do:
+      desc: Measure the time, operations and detectability of one of a comparison's methods.
+      cmd: python stages/measure.py ${key}
+      deps: ["data/${scale}/jobs/measure/${key}.json", "data/${scale}/methods/${item.run}.json"]
+      outs: ["data/${scale}/rows/${item.comparison}/${item.run}.json"]
+      meta: {gpu: true}
+
+  compare:
+    foreach: ${comparisons}
+    do:
+      desc: Make a comparison's table and figures, which belong to no paper.
+      cmd: python stages/compare.py ${key}
+      deps: ["data/${scale}/jobs/compare/${key}.json", "data/${scale}/rows/${key}"]
+      outs: ["${results}/${scale}/comparisons/${key}": {cache: false}, "${results}/${scale}/comparisons/${key}.csv": {cache: false},
+        "${results}/${scale}/comparisons/${key}.md": {cache: false}, "${results}/${scale}/comparisons/${key}.tex": {cache: false}]
 
 # The demo's headline numbers as git keeps them, so that a new clone can show and diff them.
 metrics: [reports/demo/headline]

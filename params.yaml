@@ -173,6 +173,24 @@ runs:
   ossmdnet-v4: {study: ossmdnet, model: ossmdnet, data: natural, sigma: 50, score: test/natural,
     network: {stacked: false}}
 
+# Methods that were made elsewhere: an ONNX file, a checkpoint, or a folder of outputs. docs/method-author.md
+outside:
+  built-in: {study: denomamba, data: main-25, score: test/main-25, path: src/quietscan/models/shipped}
+
+# Tables that belong to no paper: `dvc repro compare@ct`. `study` is whose data they use.
+comparisons:
+  ct: {study: denomamba, sets: [main-25], against: denomamba-25}
+
+# Each names a filter, a run or an outside method.
+rows:
+  ct-input: {comparison: ct, run: input}
+  ct-nlmeans: {comparison: ct, run: nlmeans-25}
+  ct-redcnn: {comparison: ct, run: redcnn-25}
+  ct-edcnn: {comparison: ct, run: edcnn-25}
+  ct-uformer: {comparison: ct, run: uformer-25}
+  ct-denomamba: {comparison: ct, run: denomamba-25}
+  ct-built-in: {comparison: ct, run: built-in, label: Built-in network}
+
 # These runs are also scored on the patients of another cohort who were really scanned at the dose of `beside`.
 external:
   study: denomamba

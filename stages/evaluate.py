@@ -33,7 +33,7 @@ def main(name: str) -> None:
     facts = json.loads(layout.facts(name).read_bytes())
     facts["evaluation"] |= earlier_looks(layout, name, hashes)
     facts["training"] = json.loads((layout.run(name) / RUN_FACTS).read_bytes())
-    announce(layout, name, run.score, run.data, facts)
+    announce(layout, name, name, run.data, f"{run.score}/{run.data}", facts)
 
 
 if __name__ == "__main__":

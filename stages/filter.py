@@ -1,4 +1,4 @@
-"""Score a method that needs no training: the noisy input itself, or tuned NL-means."""
+"""Score a method that needs no training: the noisy input itself, NL-means or BM3D."""
 
 import shutil
 
@@ -13,6 +13,7 @@ from quietscan.pipeline.provenance import environment
 
 def main(key: str) -> None:
     listed = params.read(f"filters.{key}", dict)
+    listed.pop("comparison", None)
     layout, name, entry = params.layout(listed.pop("study")), listed.pop("name"), Filter(**listed)
     threads = params.read(f"scales.{layout.scale}.threads", int)
     validation = stacks_below(layout.pairs("val", entry.data), sigma=entry.sigma)
@@ -25,7 +26,7 @@ def main(key: str) -> None:
     scored = evaluate(method, denoisers, sets, layout, lambda *_: identity)
     shutil.rmtree(layout.saved_scores(name))
     facts = scored | machine | {"job": job.params, "code": job.code}
-    announce(layout, name, entry.score, entry.data, {"evaluation": facts})
+    announce(layout, key, name, entry.data, f"{entry.score}/{entry.data}", {"evaluation": facts})
 
 
 if __name__ == "__main__":

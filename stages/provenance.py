@@ -5,7 +5,7 @@ from quietscan.pipeline.archive import archive
 
 
 def main(study: str) -> None:
-    archive(params.layout(study), params.entries("filters", study) | params.entries("runs", study))
+    archive(params.layout(study), params.methods(study))
 
 
 if __name__ == "__main__":

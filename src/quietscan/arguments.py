@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
@@ -14,6 +14,11 @@ def require_known(given: Any, known: Any, what: str = "key") -> None:
     for key in given:
         if key not in known:
             raise QuietscanError(f"unknown {what} {key!r}: {nearest(key, known)}")
+
+
+def require_defined(where: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise QuietscanError(f"{where}: {value!r} is not defined: {nearest(value, choices)}")
 
 
 class Settings(BaseModel):

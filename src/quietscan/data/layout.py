@@ -69,6 +69,16 @@ class Layout:
         """Why the stage last stopped, if it has not been started since."""
         return Path(".work", "failures", self.scale, f"{stage}.json")
 
+    def sweep_log(self, experiment: str) -> Path:
+        return Path(".work", "sweeps", self.scale, f"{experiment}.log")
+
+    def marker(self, key: str) -> Path:
+        """Changes with a method's results. A row's stage can find it without knowing the study."""
+        return self.data / "methods" / f"{key}.json"
+
+    def row(self, comparison: str, key: str) -> Path:
+        return self.data / "rows" / comparison / f"{key}.json"
+
     def samples(self, run: str) -> Path:
         return self.data / "samples" / self.study / run
 
@@ -92,6 +102,9 @@ class Layout:
     @property
     def external(self) -> "ExternalLayout":
         return ExternalLayout(self.scale, self.results, self.study, self.archived)
+
+    def for_comparison(self, name: str) -> "ComparisonLayout":
+        return ComparisonLayout(self.scale, self.results, self.study, True, name)
 
     @property
     def splits(self) -> Path:
@@ -139,3 +152,22 @@ class ExternalLayout(Layout):
     @property
     def splits(self) -> Path:
         return self.scored("input", "splits")
+
+
+@dataclass(frozen=True)
+class ComparisonLayout(Layout):
+    """A comparison keeps its own provenance and manifests, as it may be all that has been run."""
+
+    name: str = ""
+
+    @property
+    def report(self) -> Path:
+        """The folder of its figures, and the stem of its table's files."""
+        return self.reports / "comparisons" / self.name
+
+    def provenance(self, run: str) -> Path:
+        return self.report / "provenance" / f"{run}.json"
+
+    @property
+    def splits(self) -> Path:
+        return self.report / "splits"

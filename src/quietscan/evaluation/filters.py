@@ -1,7 +1,8 @@
-"""The rows that need no training: the input itself, and non-local means."""
+"""The rows that need no training: the input itself, non-local means and BM3D."""
 
+import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
@@ -12,6 +13,7 @@ from skimage.restoration import denoise_nl_means
 from quietscan.arguments import Settings
 from quietscan.data.stack import Stack
 from quietscan.errors import QuietscanError
+from quietscan.evaluation.bm3d import bm3d
 from quietscan.evaluation.evaluator import Denoise, by_fold
 from quietscan.evaluation.metrics import SOFT_TISSUE, psnr, windowed
 from quietscan.evaluation.schema import Method
@@ -22,7 +24,7 @@ STRENGTHS_HU = tuple(round(2 * 2 ** (i / 4), 1) for i in range(33))
 class Filter(Settings):
     """An entry of `filters`. It is tuned on `data`'s validation pairs, and scored on `score`."""
 
-    model: Literal["input", "nlmeans"]
+    model: Literal["input", "nlmeans", "bm3d"]
     data: str
     score: str
     sigma: PositiveFloat | None = None
@@ -33,7 +35,10 @@ def nl_means(hu: np.ndarray, strength: float) -> np.ndarray:
     return denoise_nl_means(hu.astype(np.float32), patch_size=5, patch_distance=5, h=strength)
 
 
-def tune(pairs: Stack, threads: int) -> float:
+FILTERS: dict[str, Callable[[np.ndarray, float], np.ndarray]] = {"nlmeans": nl_means, "bm3d": bm3d}
+
+
+def tune(pairs: Stack, threads: int, model: str = "nlmeans") -> float:
     """The strength with the best mean soft-tissue PSNR, by bisection on that curve's slope."""
     scores: dict[int, float] = {}
 
@@ -41,7 +46,7 @@ def tune(pairs: Stack, threads: int) -> float:
         def one(index: int) -> float:
             images = (
                 pairs.image("full", index),
-                nl_means(pairs.image("low", index), STRENGTHS_HU[k]),
+                FILTERS[model](pairs.image("low", index), STRENGTHS_HU[k]),
             )
             return psnr(*(windowed(image, SOFT_TISSUE) for image in images))
 
@@ -57,8 +62,16 @@ def tune(pairs: Stack, threads: int) -> float:
     return STRENGTHS_HU[low]
 
 
-def _with_strength(strength: float) -> Denoise:
-    return lambda lows, *_: [nl_means(low, strength) for low in lows]
+def _with_strength(model: str, strength: float) -> Denoise:
+    return lambda lows, *_: [FILTERS[model](low, strength) for low in lows]
+
+
+def as_scored(method: Method) -> Callable[[np.ndarray], np.ndarray]:
+    """The filter whose metric file this is, at the strength that it had in the first fold."""
+    if method.model == "input":
+        return lambda image: image
+    [strength] = re.findall(r"^strength ([\d.]+) ", method.notes[0])
+    return lambda image: FILTERS[method.model](image, float(strength))
 
 
 def build_filter(
@@ -69,8 +82,15 @@ def build_filter(
         raise QuietscanError(f"{validation[0].folder} has no images: give its cohort some")
     if entry.model == "input":
         return Method(run=run, model="input"), lambda lows, *_: lows
-    strengths = {pairs.fold: tune(pairs, threads) for pairs in validation}
+    if entry.sigma:
+        note = f"strength {entry.sigma:g} grey levels, which is the noise's own deviation"
+        return Method(run=run, model=entry.model, notes=[note]), _with_strength(
+            entry.model, entry.sigma
+        )
+    strengths = {pairs.fold: tune(pairs, threads, entry.model) for pairs in validation}
     note = f"strength {strengths[1]} HU, tuned on the validation pairs of {entry.data}"
     note += "".join(f"; {strengths[fold]} HU in fold {fold}" for fold in sorted(strengths)[1:])
-    method = Method(run=run, model="nlmeans", trained_on=entry.data, notes=[note])
-    return method, by_fold({fold: _with_strength(own) for fold, own in strengths.items()})
+    method = Method(run=run, model=entry.model, trained_on=entry.data, notes=[note])
+    return method, by_fold(
+        {fold: _with_strength(entry.model, own) for fold, own in strengths.items()}
+    )

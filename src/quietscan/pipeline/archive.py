@@ -60,18 +60,24 @@ def _read_facts(file: Path, hashes: Iterable[str]) -> dict[str, Any]:
     return json.loads(re.sub("[0-9a-f]{64}", lambda found: plain.get(found[0], found[0]), text))
 
 
+def facts_to_show(layout: Layout, run: str, hashes: Iterable[str] = ()) -> dict[str, Any]:
+    """The run's facts as provenance has them, with any edit to the code that it was kept through."""
+    facts, kept = _read_facts(layout.facts(run), hashes), kept_edits.read(layout.scale)
+    for part, own in facts.items():
+        own |= kept_edits.kept_for(own.get("code", {}), kept.get(f"{STAGES[part]}@{run}"))
+    return facts
+
+
 def archive(layout: Layout, methods: Mapping[str, Mapping[str, Any]]) -> None:
-    """Of these filters and runs, with their entries in params.yaml."""
-    study, curves, kept = layout.study, [], kept_edits.read(layout.scale)
+    """Of these methods, with their entries in params.yaml."""
+    study, curves = layout.study, []
     _copy_manifests(layout)
     _copy_external(layout, methods)
     sums = _write_checksums(layout, methods)
     for file in filter(Path.is_file, map(replace(layout.external, archived=True).facts, methods)):
         write_json(file, _read_facts(file, sums.values()))
     for run, entry in methods.items():
-        facts = _read_facts(layout.facts(run), sums.values())
-        for part, own in facts.items():
-            own |= kept_edits.kept_for(own.get("code", {}), kept.get(f"{STAGES[part]}@{run}"))
+        facts = facts_to_show(layout, run, sums.values())
         write_json(layout.provenance(run), facts)
         numbers = headline(layout, run, entry["data"])
         write_json(layout.reports / "headline" / study / f"{run}.json", numbers)

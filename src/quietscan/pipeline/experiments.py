@@ -25,6 +25,8 @@ def _given() -> Iterator[tuple[str, Path]]:
     for study, entry in params.read("sinograms", dict).items():
         for anatomy, protocol in entry["anatomies"].items():
             yield f"sinograms.{study}.anatomies.{anatomy}", Path(protocol["projections"])
+    for name, entry in params.read("outside", dict).items():
+        yield f"outside.{name}.path", Path(entry["path"])
     yield "the classes", DROPS["datasets"] / "classes"
 
 

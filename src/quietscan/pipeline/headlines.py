@@ -23,9 +23,16 @@ def headline(layout: Layout, run: str, data: str) -> dict[str, float]:
     return found
 
 
-def announce(layout: Layout, run: str, score: str, data: str, facts: dict[str, Any]) -> None:
-    """Store `facts`, and write the file through which later stages depend on the run's results."""
+def announce(
+    layout: Layout, key: str, run: str, data: str, below: str, facts: dict[str, Any]
+) -> None:
+    """Store `facts`, and write the files through which later stages depend on the run's results.
+
+    `key` is its entry in params.yaml, and `below` its folder among the study's scores.
+    """
     write_json(layout.facts(run), facts)
-    file = layout.scored(score, data, f"{run}.json")
+    results = digest(layout.samples(run))
+    write_json(layout.marker(key), results)
     # In a list, which DVC does not take for a metric.
-    write_json(file, headline(layout, run, data) | {"results": [digest(layout.samples(run))]})
+    numbers = headline(layout, run, data) | {"results": [results]}
+    write_json(layout.scored(below, f"{run}.json"), numbers)

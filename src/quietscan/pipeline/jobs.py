@@ -16,8 +16,9 @@ from quietscan.data.layout import Layout
 from quietscan.data.sources.catalogue import OF_COHORT
 from quietscan.errors import QuietscanError
 from quietscan.files import combined_digest, digest
-from quietscan.models import model_file
-from quietscan.pipeline import kept_edits, params
+from quietscan.models import model_file, model_names
+from quietscan.pipeline import kept_edits, params, tuned
+from quietscan.pipeline.comparisons import METHODS, find_method, own_runs, read_comparison, rows_of
 from quietscan.pipeline.recipes import read_recipe, read_run, read_seeds
 from quietscan.pipeline.tracing import PACKAGE, Tracer, objective_file
 
@@ -126,7 +127,7 @@ def _method_stages(scale: str, tracer: Tracer) -> Described:
     machine = {"device": params.read(f"{at}.device", str)}
     scan = {"backend": "auto" if backend in ("numba", "triton") else backend}
     for name in params.read("runs", dict):
-        run, recipe = read_run(name), read_recipe(name, scale)
+        run, recipe = read_run(name, scale), read_recipe(name, scale)
         scans = SCAN in tracer.closure(model_file(run.model))
         shared = machine | (scan if scans else {}) | {"seeds": read_seeds(name, recipe)}
         trained = dict(sorted(recipe.identity().items())) | shared
@@ -138,6 +139,17 @@ def _method_stages(scale: str, tracer: Tracer) -> Described:
         yield f"evaluate@{name}", scored | {"variant": sorted(run.network)}, [model_file(run.model)]
     for name in params.read("filters", dict):
         yield f"filter@{name}", _values("seed", f"filters.{name}"), []
+    # A weights file may name any architecture.
+    phantoms, any_model = _values("seed", f"{at}.scanners"), [*map(model_file, model_names())]
+    for name in params.read("outside", dict):
+        yield f"outside@{name}", _values(f"outside.{name}") | phantoms | machine | scan, any_model
+    for key, row in params.read("rows", dict).items():
+        section, entry = find_method(row["run"])
+        code = {"runs": [model_file(entry.get("model") or "")], "outside": any_model}.get(
+            section, []
+        )
+        own = {"run": row["run"], "sets": read_comparison(row["comparison"]).sets}
+        yield f"measure@{key}", own | phantoms | machine | scan, code
     for name, task in params.read("tasks", dict).items():
         studies = _studies_of(task)
         listed = {
@@ -160,7 +172,7 @@ def _report_stages(scale: str) -> Described:
     everything |= _values(f"scales.{scale}")
     code: list[Path] = []
     for study in params.read("studies", list[str]):
-        listed = {part: params.entries(part, study) for part in ("filters", "runs")}
+        listed = {part: params.entries(part, study) for part in METHODS}
         yield f"provenance@{study}", listed | {"kept": kept_edits.read(scale)}, []
         models = {run["model"] for run in listed["runs"].values()}
         tasks = params.entries("tasks", study).values()
@@ -168,6 +180,16 @@ def _report_stages(scale: str) -> Described:
         own = [*(PACKAGE / "studies" / s / "study.py" for s in shown), *map(model_file, models)]
         yield f"render@{study}", everything, own
         code += own
+    for name, comparison in params.read("comparisons", dict).items():
+        rows = [(dict(row), find_method(row.run)) for row in rows_of(name)]
+        swept = {run: dict(own) for run, own in tuned.read(scale).items() if run in own_runs(name)}
+        shown = {
+            "comparison": comparison,
+            "rows": rows,
+            "tuned": swept,
+            "kept": kept_edits.read(scale),
+        }
+        yield f"compare@{name}", shown, [PACKAGE / "studies" / comparison["study"] / "study.py"]
     yield "report", everything, code
     yield "headline", everything, code
 
@@ -202,7 +224,7 @@ def _sources_file(layout: Layout) -> Path:
 def _sources() -> str:
     """Changes with any byte that a job is made from. It takes a hundredth of their time."""
     files = [f for f in sorted(PACKAGE.rglob("*.*")) if "__pycache__" not in f.parts]
-    return digest(params.FILE, kept_edits.FILE, *sorted(STAGES.glob("*.py")), *files)
+    return digest(params.FILE, kept_edits.FILE, tuned.FILE, *sorted(STAGES.glob("*.py")), *files)
 
 
 def write_jobs(layout: Layout) -> None:

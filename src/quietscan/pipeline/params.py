@@ -87,6 +87,11 @@ def layout(study: str = "") -> Layout:
 
 
 def entries(section: str, study: str) -> dict[str, dict[str, Any]]:
-    """A study's sets, photos, filters, runs or tasks, in order, by the name of their files."""
+    """A study's entries in a section such as `runs`, in order, by the name of their files."""
     listed = read(section, dict[str, dict[str, Any]])
     return {e.get("name", key): e for key, e in listed.items() if e.get("study") == study}
+
+
+def methods(study: str) -> dict[str, dict[str, Any]]:
+    """All that is scored on the study's data, whether or not its paper shows it."""
+    return entries("filters", study) | entries("runs", study) | entries("outside", study)

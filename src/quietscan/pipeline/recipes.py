@@ -1,21 +1,25 @@
 """What params.yaml says about one run, and about the machine."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from quietscan.arguments import Settings, checked
 from quietscan.data.layout import Layout
 from quietscan.ops.hardware import Hardware
-from quietscan.pipeline import params
+from quietscan.pipeline import params, tuned
+from quietscan.pipeline.comparisons import read_comparison
 from quietscan.training.settings import Recipe, Schedule
+
+BUDGET = {*params.LENGTHS, "batch", "patch"}  # how much a network gets to see
 
 
 class Run(Settings):
     """An entry of `runs`. `network` and `objective` set it apart from the scale's model.
 
     `sigma` is the deviation of the noise on photographs, in grey levels. `repeats` takes the place
-    of the one at the top of the file.
+    of the one at the top of the file. A run with a `comparison` belongs to that and not to the
+    study's paper, and `tries` lists the values that its sweep tries.
     """
 
     study: str
@@ -27,6 +31,9 @@ class Run(Settings):
     repeats: PositiveInt | None = None
     network: dict[str, Any] = Field(default={})
     objective: dict[str, Any] = Field(default={})
+    training: dict[str, Any] = Field(default={})
+    comparison: str | None = None
+    tries: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default={})
 
 
 class ModelSettings(Settings):
@@ -43,8 +50,15 @@ def read_hardware(scale: str) -> Hardware:
     return checked(Hardware, given, at)
 
 
-def read_run(name: str) -> Run:
-    return params.read(f"runs.{name}", Run)
+def read_run(name: str, scale: str = "", changes: tuned.Try | None = None) -> Run:
+    """With `changes`, which by default are those that a sweep chose at the scale."""
+    run = params.read(f"runs.{name}", Run)
+    if run.comparison and changes is None:
+        changes = tuned.choice(name, scale or params.read("scale", str))
+    for key, value in (changes or {}).items():
+        group, _, setting = key.partition(".")
+        run = run.model_copy(update={group: params.merged(getattr(run, group), {setting: value})})
+    return run
 
 
 def read_repeats(name: str) -> int:
@@ -56,19 +70,24 @@ def read_seeds(name: str, recipe: Recipe) -> list[int]:
     return [recipe.seed + repeat for repeat in range(read_repeats(name))]
 
 
-def read_recipe(name: str, scale: str) -> Recipe:
-    run = read_run(name)
+def read_recipe(name: str, scale: str, changes: tuned.Try | None = None) -> Recipe:
+    run = read_run(name, scale, changes)
     at = f"scales.{scale}.{run.study}"
     model = params.read(f"{at}.models.{run.model}", ModelSettings, ModelSettings())
     budget = f"{at}.budgets.{run.budget}"
+    # In a comparison, no model keeps a budget of its own.
+    own = {k: v for k, v in model.training.items() if not (run.comparison and k in BUDGET)}
+    shared = read_comparison(run.comparison).training if run.comparison else {}
     layers = {
-        f"{at}.models.{run.model}.training": model.training,
+        f"{at}.models.{run.model}.training": own,
         budget: params.read(budget, dict[str, Any]),
+        f"comparisons.{run.comparison}.training": shared,
+        f"runs.{name}.training": run.training,
     }
     schedule = params.read(f"{at}.training", Schedule)
-    for where, changes in layers.items():
-        if changes:
-            schedule = checked(Schedule, params.merged(schedule.model_dump(), changes), where)
+    for where, layer in layers.items():
+        if layer:
+            schedule = checked(Schedule, params.merged(schedule.model_dump(), layer), where)
     objective = model.objective | run.objective
     inherited = [str(Layout(parent).data / "perceptual") for parent in params.lineage(scale)]
     if objective.get("perceptual") in inherited:  # each scale downloads its own

@@ -14,6 +14,7 @@ from quietscan.data.sources.settings import Source
 from quietscan.evaluation.filters import Filter
 from quietscan.ops.hardware import Hardware
 from quietscan.physics.scanner import Scanner
+from quietscan.pipeline.comparisons import Comparison, ListedRow, Outside
 from quietscan.pipeline.external import External
 from quietscan.pipeline.recipes import ModelSettings, Run
 from quietscan.training.settings import Schedule
@@ -65,6 +66,7 @@ class Photos(Settings):
 class ListedFilter(Filter):
     study: str
     name: str
+    comparison: str | None = None
 
 
 class Task(Settings):
@@ -87,6 +89,9 @@ class Params(Settings):
     photos: dict[str, Photos]
     filters: dict[str, ListedFilter]
     runs: dict[str, Run]
+    outside: dict[str, Outside]
+    comparisons: dict[str, Comparison]
+    rows: dict[str, ListedRow]
     external: External
     tasks: dict[str, Task]
     scales: dict[str, dict[str, Any]]

@@ -11,6 +11,7 @@ from quietscan.errors import QuietscanError
 from quietscan.files import write_json
 from quietscan.pipeline import params
 from quietscan.pipeline.jobs import require_current
+from quietscan.pipeline.tuned import require_swept
 
 
 def run(main: Callable[..., None], traced: bool = True) -> None:
@@ -27,6 +28,8 @@ def run(main: Callable[..., None], traced: bool = True) -> None:
             name = "@".join([Path(sys.argv[0]).stem, *sys.argv[1:2]])
             require_current(params.layout(), name)
             (failure := params.layout().failure(name)).unlink(missing_ok=True)
+            if name.partition("@")[0] in ("train", "evaluate"):
+                require_swept(sys.argv[1], params.layout().scale)
         main(*sys.argv[1:])
     except (QuietscanError, OSError) as error:
         text = (

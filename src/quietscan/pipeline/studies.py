@@ -33,7 +33,8 @@ def setup_of(layout: Layout, study: str) -> Setup:
     unfinished = _unfinished(own)
 
     def finished(section: str) -> Entries:
-        return {k: v for k, v in params.entries(section, study).items() if k not in unfinished}
+        listed = params.entries(section, study).items()
+        return {k: v for k, v in listed if k not in unfinished and not v.get("comparison")}
 
     return Setup(
         own,
@@ -49,10 +50,13 @@ def setup_of(layout: Layout, study: str) -> Setup:
     )
 
 
+def study_on(setup: Setup) -> Any:
+    """The `Study` of studies/<study>/study.py."""
+    return import_module(f"quietscan.studies.{setup.layout.study}.study").Study(setup)
+
+
 def open_study(layout: Layout, study: str) -> Any:
-    """The `Study` of studies/<study>/study.py, on the results of `layout`."""
-    setup = setup_of(layout, study)
-    return import_module(f"quietscan.studies.{study}.study").Study(setup)
+    return study_on(setup_of(layout, study))
 
 
 def open_studies(layout: Layout) -> list[Any]:

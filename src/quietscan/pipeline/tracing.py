@@ -21,7 +21,18 @@ PLUMBING = (
 )
 NOT_PLUMBING = [
     f"pipeline/{name}.py"
-    for name in ("archive", "data_sets", "headlines", "providing", "scoring", "studies")
+    for name in (
+        "archive",
+        "comparing",
+        "data_sets",
+        "headlines",
+        "measuring",
+        "outside",
+        "phantoms",
+        "providing",
+        "scoring",
+        "studies",
+    )
 ]
 HASH_DIGITS = 12
 

@@ -3,21 +3,24 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from quietscan.arguments import checked, checked_arguments
+from quietscan.arguments import checked, checked_arguments, require_defined
 from quietscan.data import folds
 from quietscan.data.layout import EXTERNAL
 from quietscan.data.own import refuse_linked_folders
 from quietscan.data.sources.catalogue import CATALOGUE, PHOTOS
-from quietscan.errors import QuietscanError, nearest
+from quietscan.errors import QuietscanError
+from quietscan.evaluation.bm3d import require_bm3d
 from quietscan.models.registry import build_model, model_module
 from quietscan.pipeline import params
+from quietscan.pipeline.comparison_checks import check_comparisons
+from quietscan.pipeline.comparisons import Outside
 from quietscan.pipeline.recipes import Run, read_recipe
 from quietscan.pipeline.schema import ListedFilter, Params, Scale, StudyScale
 from quietscan.pipeline.studies import open_task
@@ -25,12 +28,7 @@ from quietscan.pipeline.tracing import PACKAGE
 from quietscan.training.settings import Recipe
 from quietscan.training.trainer import objective_class
 
-REPORT_FOLDERS = ("metrics", "provenance", "splits", "headline", "curves", "compare")
-
-
-def _require(where: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise QuietscanError(f"{where}: {value!r} is not defined: {nearest(value, choices)}")
+REPORT_FOLDERS = ("metrics", "provenance", "splits", "headline", "curves", "compare", "comparisons")
 
 
 def _network(where: str, model: str) -> Any:
@@ -47,21 +45,33 @@ def _check_spelling(names: Iterable[str]) -> None:
             raise QuietscanError(f"{name!r}: a name may hold only letters, digits, - and _")
 
 
-def _check_method(p: Params, where: str, entry: Run | ListedFilter) -> None:
-    _require(f"{where}.study", entry.study, p.studies)
+def _check_filter(where: str, entry: ListedFilter, kind: str) -> None:
+    if entry.model != "input" and kind != "sets" and not entry.comparison:
+        raise QuietscanError(f"{where}: the paper has no row for a filter; give it a `comparison`")
+    if entry.model == "nlmeans" and kind == "photos":
+        raise QuietscanError(f"{where}.model: nlmeans is for CT; photographs have bm3d")
+    if entry.model == "bm3d":
+        require_bm3d()
+
+
+def _check_method(p: Params, where: str, entry: Run | ListedFilter | Outside) -> None:
+    require_defined(f"{where}.study", entry.study, p.studies)
     sets = p.sets_of(entry.study)
-    _require(f"{where}.data", entry.data, sets)
+    require_defined(f"{where}.data", entry.data, sets)
     photos = sets[entry.data] == "photos"
     if photos != (entry.sigma is not None):
         raise QuietscanError(f"{where}: {'needs a' if photos else 'CT has no'} sigma")
     tests = [f"test/{name}" for name in sets] if photos else ["test"]
-    if isinstance(entry, ListedFilter):
-        _require(f"{where}.score", entry.score, tests)
-        if sets[entry.data] != "sets":
-            _require(f"{where}.model", entry.model, ["input"])
+    for_paper = not (isinstance(entry, Outside) or entry.comparison)
+    if sets[entry.data] == "sets" and not for_paper:  # a paper's tables read every set
+        tests += [f"test/{name}" for name in sets]
+    if not isinstance(entry, Run):
+        require_defined(f"{where}.score", entry.score, tests)
+        if isinstance(entry, ListedFilter):
+            _check_filter(where, entry, sets[entry.data])
         return
     network = _network(f"{where}.model", entry.model)
-    _require(f"{where}.score", entry.score, [*tests, *(f"val/{name}" for name in sets)])
+    require_defined(f"{where}.score", entry.score, [*tests, *(f"val/{name}" for name in sets)])
     checked_arguments(network, entry.network, f"{where}.network")
     checked_arguments(objective_class(entry.model), entry.objective, f"{where}.objective")
 
@@ -69,9 +79,9 @@ def _check_method(p: Params, where: str, entry: Run | ListedFilter) -> None:
 def _check_data(p: Params, scale: Scale, at: str) -> None:
     for part, entries in (("cohorts", scale.cohorts), ("scanners", scale.scanners)):
         for cohort in entries:
-            _require(f"{at}.{part}", cohort, p.scans)
+            require_defined(f"{at}.{part}", cohort, p.scans)
         for cohort in p.scans:
-            _require(f"{at}.{part}", cohort, entries)
+            require_defined(f"{at}.{part}", cohort, entries)
     for cohort, settings in scale.cohorts.items():
         doses = [pairs.dose for pairs in p.sets.values() if pairs.cohort == cohort]
         if settings.low_dose and settings.low_dose not in doses:
@@ -82,9 +92,9 @@ def _check_data(p: Params, scale: Scale, at: str) -> None:
         if settings.folds > 1 and any(cohort in own.anatomies for own in p.sinograms.values()):
             raise QuietscanError(f"{at}.cohorts.{cohort}.folds: sinograms have no folds; remove it")
         for sample in settings.packaged:
-            _require(f"{at}.cohorts.{cohort}.packaged", sample, scale.packaged)
+            require_defined(f"{at}.cohorts.{cohort}.packaged", sample, scale.packaged)
     for source in scale.sources:
-        _require(f"{at}.sources", source, CATALOGUE)
+        require_defined(f"{at}.sources", source, CATALOGUE)
 
 
 def _check_study(p: Params, scale: str, study: str) -> None:
@@ -99,7 +109,7 @@ def _check_study(p: Params, scale: str, study: str) -> None:
         checked_arguments(objective_class(model), own.objective, f"{where}.objective")
     tasks = params.entries("tasks", study)
     for name in sizes.tasks:
-        _require(f"{at}.tasks", name, tasks)
+        require_defined(f"{at}.tasks", name, tasks)
     for name in tasks:
         open_task(name, scale)
     built = []
@@ -139,9 +149,11 @@ def _check_names(p: Params) -> None:
     filters = [(entry.study, entry.name) for entry in p.filters.values()]
     _check_spelling([*p.scans, *p.sets, *p.photos, *p.filters, *p.runs, *p.tasks, *p.scales])
     _check_spelling([*p.studies, *(name for _, name in filters)])
-    methods = Counter([*filters, *((run.study, name) for name, run in p.runs.items())])
+    _check_spelling([*p.outside, *p.comparisons, *p.rows])
+    others = [(own.study, name) for listed in (p.runs, p.outside) for name, own in listed.items()]
+    methods = Counter([*filters, *others])
     for study, name in [method for method, count in methods.items() if count > 1]:
-        raise QuietscanError(f"{study} has two filters or runs called {name!r}: rename one")
+        raise QuietscanError(f"{study} has two methods called {name!r}: rename one")
     for section, names, taken in (
         ("scans", p.scans, {*p.photos}),
         ("sets", p.sets, {EXTERNAL, *filter(folds.NAME.fullmatch, p.sets)}),
@@ -155,28 +167,30 @@ def _check_names(p: Params) -> None:
 def _check_lists(p: Params) -> None:
     folders = [file.parent.name for file in (PACKAGE / "studies").glob("*/study.py")]
     for study in p.studies:
-        _require("studies", study, folders)
+        require_defined("studies", study, folders)
     for study in p.sinograms:
-        _require("sinograms", study, p.studies)
+        require_defined("sinograms", study, p.studies)
     for name, pairs in p.sets.items():
-        _require(f"sets.{name}.study", pairs.study, p.studies)
-        _require(f"sets.{name}.cohort", pairs.cohort, p.scans)
+        require_defined(f"sets.{name}.study", pairs.study, p.studies)
+        require_defined(f"sets.{name}.cohort", pairs.cohort, p.scans)
     for domain, photos in p.photos.items():
-        _require(f"photos.{domain}.study", photos.study, p.studies)
+        require_defined(f"photos.{domain}.study", photos.study, p.studies)
         for name in photos.sets:
-            _require(f"photos.{domain}.sets", name, PHOTOS)
+            require_defined(f"photos.{domain}.sets", name, PHOTOS)
     for name, task in p.tasks.items():
-        _require(f"tasks.{name}.study", task.study, p.studies)
+        require_defined(f"tasks.{name}.study", task.study, p.studies)
         scripts = (PACKAGE / "studies" / task.study / "tasks").glob("[a-z]*.py")
-        _require("tasks", name, [script.stem for script in scripts])
+        require_defined("tasks", name, [script.stem for script in scripts])
     for name in p.datasets:
-        _require("datasets", name, PHOTOS)
+        require_defined("datasets", name, PHOTOS)
     for name in p.papers_data:
-        _require("papers_data", name, CATALOGUE)
+        require_defined("papers_data", name, CATALOGUE)
     for name, run in p.runs.items():
         _check_method(p, f"runs.{name}", run)
     for name, entry in p.filters.items():
         _check_method(p, f"filters.{name}", entry)
+    for name, method in p.outside.items():
+        _check_method(p, f"outside.{name}", method)
 
 
 def _check_external(p: Params) -> None:
@@ -184,25 +198,28 @@ def _check_external(p: Params) -> None:
     external = p.external
     _check_spelling([external.study, *external.runs])
     for key in ("cohort", "apart_from"):
-        _require(f"external.{key}", getattr(external, key), p.scans)
+        require_defined(f"external.{key}", getattr(external, key), p.scans)
     if external.cohort == external.apart_from:
         raise QuietscanError("external.cohort: must be another cohort than apart_from")
     for name in (name for name in external.runs if name in p.runs):
         run = p.runs[name]
         pairs = p.sets.get(run.data)
+        if run.comparison:
+            raise QuietscanError(f"external.runs: {name} belongs to a comparison; remove it there")
         if run.study != external.study or not pairs or pairs.cohort != external.apart_from:
             raise QuietscanError(
                 f"external.runs: {name} is not a run of {external.study} that is trained on the "
                 f"cohort {external.apart_from}, so its patients were not checked; remove it there"
             )
-        _require("external.beside", external.beside, p.sets)
+        require_defined("external.beside", external.beside, p.sets)
 
 
 def _check(p: Params) -> None:
-    _require("scale", p.scale, p.scales)
+    require_defined("scale", p.scale, p.scales)
     _check_names(p)
     _check_lists(p)
     _check_external(p)
+    check_comparisons(p)
     for section, folders in (("scans", p.scans), ("datasets", p.datasets)):
         for name, folder in folders.items():
             refuse_linked_folders(f"{section}.{name}", Path(folder))
@@ -211,7 +228,7 @@ def _check(p: Params) -> None:
         for key in tree.keys() & StudyScale.model_fields.keys():
             raise QuietscanError(f"{at}.{key}: belongs in a study's section, {at}.<study>.{key}")
         for key in tree:
-            _require(at, key, [*Scale.model_fields, *p.studies])
+            require_defined(at, key, [*Scale.model_fields, *p.studies])
         shared = {key: value for key, value in tree.items() if key not in p.studies}
         _check_data(p, checked(Scale, shared, at), at)
         # A new study needs a section only in the scales that it is run at.

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.polynomial.laguerre import lagvander
+from numpy.typing import ArrayLike
 
 from quietscan.evaluation.quality.noise import fluctuations
 
@@ -33,11 +34,12 @@ def observe(absent: np.ndarray, present: np.ndarray, radius: float) -> tuple[np.
     return signal @ template, ((noise @ template) ** 2).mean(axis=1)
 
 
-def detectability(signal: np.ndarray, variance: np.ndarray) -> np.ndarray:
+def detectability(signal: ArrayLike, variance: ArrayLike) -> np.ndarray:
     """A value for each scan (last axis), whose mean is d′ and whose spread gives its interval.
 
     d′ is mean(signal) / √mean(variance); each value is that, plus its scan's first-order pull.
     """
+    signal, variance = np.asarray(signal), np.asarray(variance)
     mean_signal, mean_variance = (v.mean(axis=-1, keepdims=True) for v in (signal, variance))
     mean_variance = np.where(mean_variance > 0, mean_variance, np.inf)  # a constant image
     return (signal - mean_signal * (variance / mean_variance - 1) / 2) / np.sqrt(mean_variance)

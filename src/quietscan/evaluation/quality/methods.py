@@ -1,6 +1,5 @@
 """Putting a study's main methods through the phantom's scans."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -9,7 +8,7 @@ import torch
 
 from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
-from quietscan.evaluation.filters import nl_means
+from quietscan.evaluation.filters import as_scored
 from quietscan.evaluation.networks import run_network
 from quietscan.evaluation.quality.measure import frequencies, measure, stored
 from quietscan.evaluation.quality.scanning import Scans
@@ -23,22 +22,15 @@ from quietscan.seeds import derive_seed
 Denoise = Callable[[np.ndarray, Context], np.ndarray]
 
 
-def _denoisers(layout: Layout, run: str, device: torch.device) -> Iterator[tuple[int, Denoise]]:
-    """The run as it was scored: with each of its seeds, and NL-means at its tuned strength."""
+def denoisers(layout: Layout, run: str, device: torch.device) -> Iterator[tuple[int, Denoise]]:
+    """The run as it was scored: with each of its seeds, and a filter at its tuned strength."""
     method = MetricFile.model_validate_json(layout.metrics(run).read_bytes())
     for repeat, seed in enumerate(sorted(map(int, method.seeds))):
-        if method.model == "input":
-            yield seed, lambda image, _: image
-        elif method.model == "nlmeans":
-            [strength] = re.findall(r"^strength ([\d.]+) HU", method.notes[0])
-            yield seed, partial(_filtered, float(strength))
-        else:
+        if method.steps:
             model = load_model(layout.weights(run, repeat)).to(device)
             yield seed, partial(run_network, model, device=device)
-
-
-def _filtered(strength: float, image: np.ndarray, _: Context) -> np.ndarray:
-    return nl_means(image, strength)
+        else:
+            yield seed, lambda image, _: as_scored(method)(image)
 
 
 def assess(run: str, denoise: Denoise, scans: Scans, seed: int) -> Measured:
@@ -56,7 +48,7 @@ def assess(run: str, denoise: Denoise, scans: Scans, seed: int) -> Measured:
 def assess_study(layout: Layout, names: list[str], scans: Scans, device: torch.device) -> Scanned:
     runs = {
         run: {
-            str(s): assess(run, denoise, scans, s) for s, denoise in _denoisers(layout, run, device)
+            str(s): assess(run, denoise, scans, s) for s, denoise in denoisers(layout, run, device)
         }
         for run in progress(names, f"phantom scans of {layout.study}", len(names))
     }

@@ -77,14 +77,14 @@ class Evidence:
         name = self.study.result(run).method.trained_on
         return self._column(self.study.manifests(split, str(name))[0], column)
 
-    def _folds(self, run: str, panel: Panel, sample: Sample) -> Folds | None:
-        if len(files := self.study.manifests(panel.split, panel.set)) < 2:
+    def folds(self, run: str, split: str, name: str, sample: Sample) -> Folds | None:
+        if len(files := self.study.manifests(split, name)) < 2:
             return None
         held_out = {p: n for n, file in enumerate(files) for p in self._column(file, "patient")}
         if not held_out.keys() >= {patient for _, patient in sample.units}:
             raise Unavailable(f"the run {run} was scored on other folds than today's")
         folds = [held_out[patient] for _, patient in sample.units]
-        trained_on = self._column(self.study.manifests("train", panel.set)[0], "patient")
+        trained_on = self._column(self.study.manifests("train", name)[0], "patient")
         return Folds(folds, len(trained_on) or len(folds)) if len(set(folds)) > 1 else None
 
     def scores(self, run: str, panel: Panel, origin: str) -> Sample | None:
@@ -151,9 +151,9 @@ class Evidence:
                 tables.get(sample.units, 0) + term.weight * metric.factor * values
             )
             if origin and sample.units not in folds:
-                folds[sample.units] = self._folds(
-                    term.panel.run_of(term.method), term.panel, sample
-                )
+                panel = term.panel
+                run = panel.run_of(term.method)
+                folds[sample.units] = self.folds(run, panel.split, panel.set, sample)
         sources = {source for _, sample in terms for source in sample.sources}
         if not origin:
             return Gap([table.T for table in tables.values()], 0), sources

@@ -1,0 +1,46 @@
+"""A comparison's own copy of its rows' provenance, and opening the comparison from that."""
+
+import json
+import shutil
+from dataclasses import replace
+
+from quietscan.data.layout import Layout
+from quietscan.data.stack import MANIFEST
+from quietscan.files import write_json
+from quietscan.pipeline import params, studies, tuned
+from quietscan.pipeline.archive import facts_to_show
+from quietscan.pipeline.comparisons import find_method, read_comparison, rows_of
+from quietscan.report.comparisons.compared import Compared
+
+
+def archive_rows(layout: Layout, name: str) -> None:
+    live = layout.of(read_comparison(name).study)
+    kept, swept = live.for_comparison(name), tuned.read(layout.scale)
+    for row in rows_of(name):
+        entry = find_method(row.run)[1]
+        facts = facts_to_show(live, entry["name"])
+        training = facts.get("training", {})
+        for part in (facts["evaluation"], training, *training.get("folds", {}).values()):
+            for pairs in part.get("manifests", ()):
+                (copy := kept.splits / f"{pairs}.csv").parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(live.pairs(pairs, MANIFEST), copy)
+        facts["measures"] = json.loads(live.row(name, row.run).read_bytes())["measures"]
+        if row.run in swept and tuned.is_tested(entry):
+            facts["tuning"] = swept[row.run].model_dump()
+        write_json(kept.provenance(entry["name"]), facts)
+
+
+def open_comparison(layout: Layout, name: str) -> Compared:
+    """Its study names the rows and knows their caveats, as it does for the paper's own."""
+    comparison = read_comparison(name)
+    setup = replace(
+        studies.setup_of(layout, comparison.study),
+        layout=layout.of(comparison.study).for_comparison(name),
+        filters=params.entries("filters", comparison.study),
+        runs=params.entries("runs", comparison.study),
+        document=params.document() | {"external": {}},
+        unfinished={},
+    )
+    labels = {find_method(row.run)[1]["name"]: row.label for row in rows_of(name)}
+    against = find_method(comparison.against)[1]
+    return Compared(name, studies.study_on(setup), labels, comparison.sets, against)

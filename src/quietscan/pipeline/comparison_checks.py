@@ -1,0 +1,107 @@
+"""The checks of params.yaml's comparisons, rows, tries and outside methods."""
+
+from collections import Counter
+from pathlib import Path
+
+from quietscan.arguments import checked_arguments, require_defined
+from quietscan.data.own import refuse_linked_folders
+from quietscan.errors import QuietscanError
+from quietscan.models.registry import model_module
+from quietscan.models.weights import SHIPPED
+from quietscan.pipeline.comparisons import Comparison, Outside
+from quietscan.pipeline.recipes import Run, read_recipe
+from quietscan.pipeline.schema import ListedFilter, Params
+from quietscan.pipeline.tries import grid
+from quietscan.training.trainer import objective_class
+
+IGNORED = Path("data", "outside")
+TUNABLE = ("network", "objective", "training")
+
+
+def require_ignored(where: str, path: Path) -> None:
+    """Images of the user's patients, and weights made from them, must stay out of git."""
+    here, real = Path.cwd().resolve(), path.resolve()
+    if real.is_relative_to(here) and not real.is_relative_to((here / IGNORED).resolve()):
+        raise QuietscanError(
+            f"{where} is inside the project, where git could pick its files up: "
+            f"choose a place in {IGNORED} or out of the project"
+        )
+
+
+def _test_sets(p: Params, entry: Run | ListedFilter | Outside) -> list[str]:
+    """Those that the method is scored on, as a comparison names them."""
+    split, _, name = entry.score.partition("/")
+    kind = p.sets_of(entry.study)[entry.data]
+    if kind == "photos":
+        every = [s for s, own in p.photos[name].sets.items() if "test" in own.shares]
+    elif kind == "sinograms":
+        every = [*p.sinograms[entry.study].anatomies]
+    else:
+        own = (s for s, pairs in p.sets.items() if pairs.study == entry.study)
+        every = [s for s in own if name in ("", s) and "test" in p.sets[s].splits]
+    # During a sweep, a run is scored on validation images and its comparison is not made.
+    return every if split == "test" else []
+
+
+def _check_comparison(p: Params, name: str, comparison: Comparison) -> None:
+    where, methods = f"comparisons.{name}", p.filters | p.runs | p.outside
+    require_defined(f"{where}.study", comparison.study, p.studies)
+    rows = {key: row for key, row in p.rows.items() if row.comparison == name}
+    runs = Counter(row.run for row in rows.values())
+    if len(runs) < 2:
+        raise QuietscanError(f"{where}: needs two entries of `rows` with `comparison: {name}`")
+    for run in (run for run, count in runs.items() if count > 1):
+        raise QuietscanError(f"{where}: two of its rows name {run}; remove one")
+    if comparison.against not in runs:
+        raise QuietscanError(f"{where}.against: must be the run of a row: {', '.join(runs)}")
+    for key, row in rows.items():
+        entry = methods[row.run]
+        if entry.study != comparison.study:
+            raise QuietscanError(
+                f"rows.{key}: {row.run} is not scored on {comparison.study}'s data"
+            )
+        if entry.sigma != methods[comparison.against].sigma:
+            raise QuietscanError(
+                f"rows.{key}: {row.run} has another sigma than {comparison.against}"
+            )
+        in_a_sweep = entry.score.startswith("val") and getattr(entry, "comparison", None)
+        for missing in (s for s in comparison.sets if s not in _test_sets(p, entry)):
+            if not in_a_sweep:
+                raise QuietscanError(
+                    f"{where}.sets: {row.run} is not scored on {missing!r}, but on "
+                    f"{', '.join(_test_sets(p, entry)) or 'validation images'}"
+                )
+
+
+def _check_tries(p: Params, name: str, run: Run) -> None:
+    where = f"runs.{name}.tries"
+    if run.tries and not run.comparison:
+        raise QuietscanError(f"{where}: only a run with a `comparison` is swept")
+    for key in run.tries:
+        group, _, setting = key.partition(".")
+        if group not in TUNABLE or not setting or "." in setting:
+            raise QuietscanError(f"{where}: {key!r} is not one of {'.X, '.join(TUNABLE)}.X")
+    for changes in grid(run.tries) if run.tries else ():
+        recipe = read_recipe(name, p.scale, changes)
+        checked_arguments(model_module(run.model).NETWORK, recipe.network, f"{where}.network")
+        checked_arguments(objective_class(run.model), recipe.objective, f"{where}.objective")
+
+
+def check_comparisons(p: Params) -> None:
+    keys = Counter([*p.filters, *p.runs, *p.outside])
+    for key in (key for key, count in keys.items() if count > 1):
+        raise QuietscanError(f"{key!r} is in two of filters, runs and outside: rename one")
+    for section, entries in (("runs", p.runs), ("filters", p.filters), ("rows", p.rows)):
+        for key, entry in entries.items():
+            if entry.comparison is not None:
+                require_defined(f"{section}.{key}.comparison", entry.comparison, p.comparisons)
+    for key, row in p.rows.items():
+        require_defined(f"rows.{key}.run", row.run, keys)
+    for name, comparison in p.comparisons.items():
+        _check_comparison(p, name, comparison)
+    for name, run in p.runs.items():
+        _check_tries(p, name, run)
+    for name, method in p.outside.items():
+        if method.path.parts[-2:] != SHIPPED.parent.parts[-2:]:
+            require_ignored(f"outside.{name}.path", method.path)
+        refuse_linked_folders(f"outside.{name}.path", method.path)

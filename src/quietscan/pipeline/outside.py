@@ -1,0 +1,65 @@
+"""Opening a method that was made elsewhere: a network's file, or a folder of its outputs."""
+
+from pathlib import Path
+from typing import Any
+
+from quietscan.data.layout import Layout
+from quietscan.data.opening import stacks_below
+from quietscan.data.own import files_in
+from quietscan.data.stack import Stack
+from quietscan.errors import QuietscanError
+from quietscan.evaluation.exchange import Outputs, input_names
+from quietscan.evaluation.schema import Method
+from quietscan.files import digest
+from quietscan.models.outside.loading import files_of, load_outside
+from quietscan.models.outside.size import parameters_of
+from quietscan.models.weights import Denoiser
+from quietscan.pipeline.comparisons import read_outside
+from quietscan.pipeline.phantoms import phantom_for
+
+NETWORKS = (".onnx", ".pth", ".pt", ".ckpt", ".safetensors")
+UNKNOWN_DATA = "made elsewhere, so its training data is unknown here"
+
+
+def network_file(name: str) -> Path | None:
+    """None for a folder of outputs."""
+    path = read_outside(name).path
+    if not path.is_dir():
+        if len(files_of(path)) > 1:  # DVC would not notice a change to the others
+            raise QuietscanError(
+                f"outside.{name}.path: {path} keeps its weights in another file, so put both in a "
+                "folder of their own and name that"
+            )
+        return path
+    found = [file for file in files_in(path) if file.suffix.lower() in NETWORKS]
+    if len(found) > 1:
+        raise QuietscanError(f"outside.{name}.path: {path} holds several networks; name one")
+    return found[0] if found else None
+
+
+def sets_of(layout: Layout, name: str) -> list[Stack]:
+    entry = read_outside(name)
+    return stacks_below(layout.pairs(entry.score), sigma=entry.sigma)
+
+
+def open_method(layout: Layout, name: str) -> Denoiser | Outputs:
+    entry, sets = read_outside(name), sets_of(layout, name)
+    if not (file := network_file(name)):
+        phantoms = filter(None, (phantom_for(layout, pairs) for pairs in sets))
+        names = [*input_names(sets), *(n for own in phantoms for n in own.names.values())]
+        return Outputs(entry.path, names)
+    model = load_outside(file, entry.model, entry.range, entry.sigma)
+    if model.card.units != ("RGB" if entry.sigma else "HU"):
+        kind = "CT" if entry.sigma else "photographs"
+        raise QuietscanError(f"outside.{name}: {file} is for {kind}, and {entry.data} is not")
+    return model
+
+
+def describe(name: str, method: Denoiser | Outputs) -> tuple[Method, dict[str, Any]]:
+    """For its metric file, and the hashes for its provenance."""
+    if isinstance(method, Outputs) or not (file := network_file(name)):
+        described = Method(run=name, model="outputs", notes=[UNKNOWN_DATA])
+        return described, {"outputs": digest(*method.files)}
+    card, size = method.card, parameters_of(method)
+    described = Method(run=name, model=card.model, parameters=size, notes=[UNKNOWN_DATA])
+    return described, {"files": {own.name: digest(own) for own in files_of(file)}}

@@ -1,0 +1,97 @@
+"""`quietscan sweep`: tune a comparison's runs in DVC experiments, on validation scores alone."""
+
+import json
+import re
+import subprocess
+import sys
+import uuid
+from collections.abc import Iterator
+
+import dvc.api
+
+from quietscan.data.layout import Layout
+from quietscan.errors import QuietscanError
+from quietscan.pipeline import params, tuned
+from quietscan.pipeline.audit.snapshots import has_commit
+from quietscan.pipeline.comparisons import read_comparison
+from quietscan.pipeline.recipes import read_run
+from quietscan.pipeline.tries import plan_tries
+from quietscan.pipeline.tuned import Try, Tuned
+
+# Any other failure is no property of the settings, and must not cost a method one of its tries.
+DIVERGED = re.compile(r"^error: .*(diverged|NaN or infinity)", re.MULTILINE)
+
+
+def _untracked() -> list[str]:
+    """An experiment's copy would lack these, and a new model's file is often among them."""
+    command = "git ls-files -z --others --exclude-standard src stages".split()  # noqa: SIM905
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split("\0")[
+        :-1
+    ]
+
+
+def _experiment(layout: Layout, run: str, settings: Try) -> float | None:
+    """The mean validation PSNR, of real patients if there are any, or None after divergence."""
+    data, name = read_run(run).data, f"{run}-{uuid.uuid4().hex[:6]}"
+    command = [sys.executable, "-m", "dvc", "exp", "run", "--temp", "--name", name]
+    for key, value in (settings | {"score": f"val/{data}", "repeats": 1}).items():
+        command += ["--set-param", f"++runs.{run}.{key}={json.dumps(value)}"]
+    command += [f"--copy-paths={file}" for file in _untracked()]
+    log = layout.sweep_log(name)
+    log.parent.mkdir(parents=True, exist_ok=True)
+    print(f"{run}: trying {_words(settings)}; the log is {log}", flush=True)
+    with log.open("w") as output:
+        done = subprocess.run([*command, f"evaluate@{run}"], stdout=output, stderr=output)
+    if done.returncode:
+        if DIVERGED.search(said := log.read_text(errors="replace")):
+            return None
+        ending = "\n".join(said.splitlines()[-8:])
+        raise QuietscanError(f"the experiment {name} failed; its log ends:\n{ending}")
+    file = layout.scored("val", data, data, f"{run}.json")
+    scores = dvc.api.metrics_show(str(file), rev=name)
+    return scores.get("psnr_real", scores.get("psnr_synthetic"))
+
+
+def _words(settings: Try) -> str:
+    return ", ".join(f"{key} = {value}" for key, value in settings.items()) or "its own settings"
+
+
+def _was_tested(layout: Layout, run: str) -> bool:
+    file = layout.records(run)
+    return file.is_file() and bool(re.search(r"^\d+,test,", file.read_text("utf-8"), re.MULTILINE))
+
+
+def sweep(name: str) -> Iterator[str]:
+    """Yields what to tell the user. Finished trainings are kept, so a second call repeats none."""
+    layout = params.layout(read_comparison(name).study)
+    number, planned = plan_tries(name, layout.scale)
+    if number < 2 and not planned.keys() & tuned.read(layout.scale).keys():
+        raise QuietscanError(
+            f"no run with `comparison: {name}` has two tries: give one a key such as "
+            "`tries: {network.width: [8, 16]}`"
+        )
+    if not has_commit():
+        raise QuietscanError("DVC's experiments need a git commit: commit the project first")
+    before, found = tuned.read(layout.scale), {}
+    late = any(
+        _was_tested(layout, r) or (r in before and before[r].after_test_scores) for r in planned
+    )
+    for run, tries in planned.items():
+        scores = {}
+        for index, settings in enumerate(tries.to_run):
+            if (score := _experiment(layout, run, settings)) is not None:
+                scores[index] = score
+            yield "  It diverged." if score is None else f"  Validation PSNR: {score:.3f} dB."
+        if not scores:
+            raise QuietscanError(f"every try of {run} diverged: lower its learning_rate")
+        found[run] = Tuned(
+            entry=tuned.swept_entry(run),
+            asked=tries.asked,
+            tries=number,
+            chosen=tries.to_run[max(scores, key=scores.__getitem__)],
+            after_test_scores=late,
+        )
+    tuned.record(layout.scale, found)
+    yield f"Each run had {number} tries. {tuned.FILE} now holds the best of each:"
+    yield from (f"  {run}: {_words(own.chosen)}" for run, own in found.items())
+    yield f"`dvc repro compare@{name}` trains those, and scores them on the test sets."

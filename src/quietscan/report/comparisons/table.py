@@ -1,0 +1,46 @@
+"""A comparison's table."""
+
+from collections.abc import Iterator
+
+from quietscan.evaluation.statistics import ALPHA
+from quietscan.report.comparisons.compared import Compared
+from quietscan.report.comparisons.costs import costs_section
+from quietscan.report.comparisons.scores import detectability_section, scores_section
+from quietscan.report.table import Section, Table
+
+
+def _notes(compared: Compared, unit: str) -> Iterator[str]:
+    yield (
+        f"A difference is paired by {unit}. Its 95% interval is Student's, widened by each "
+        "method's spread over seeds. Its p is the level at which that interval reaches 0, with "
+        f"Holm's correction over the rows of its column; * marks p < {ALPHA}."
+    )
+    if single := [e.row.label for e in compared.entrants if len(e.training.get("seeds", ())) == 1]:
+        yield (
+            f"Trained with one seed: {', '.join(single)}. A test of these is about the trained "
+            "weights, and another training could reverse it."
+        )
+    swept = [e.facts["tuning"] for e in compared.entrants if "tuning" in e.facts]
+    for entrant in (e for e in compared.entrants if e.facts.get("tuning", {}).get("chosen")):
+        chosen = ", ".join(f"{k} = {v}" for k, v in entrant.facts["tuning"]["chosen"].items())
+        yield f"{entrant.row.label}: the sweep chose {chosen} by validation PSNR."
+    if any(own["after_test_scores"] for own in swept):
+        yield "Test scores existed before the sweep, so they may have steered what it tried."
+    if any(tested.folds for tested in compared.tested):
+        yield "Patients are pooled over folds, and intervals allow for their shared training patients."
+        if swept:
+            yield "The sweep's validation patients are test patients of other folds."
+
+
+def build_table(compared: Compared) -> Table:
+    unit, scale = "scene" if compared.sigma else "patient", compared.layout.scale
+    sections = [costs_section(compared), *(scores_section(compared, t) for t in compared.tested)]
+    empty = [name for name in compared.sets if all(t.name != name for t in compared.tested)]
+    sections += [Section(name, "No results: this set has no images.", []) for name in empty]
+    sections += [] if compared.sigma else [detectability_section(compared)]
+    noise = f" The noise has σ = {compared.sigma:g}." if compared.sigma else ""
+    text = (
+        f"Scale: {scale}.{noise} A score is the mean over {unit}s, then ± the standard deviation "
+        f"over seeds if there are several, then the 95% interval over {unit}s. The best is in bold."
+    )
+    return Table(f"Comparison: {compared.name}", scale, text, sections, [*_notes(compared, unit)])
