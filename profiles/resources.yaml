@@ -21,6 +21,8 @@ demo:
   evaluate: {memory_gb: 4, minutes: 15}
   evaluate-external: {memory_gb: 4, minutes: 15}
   filter: {memory_gb: 4, minutes: 15}
+  outside: {memory_gb: 4, minutes: 15}
+  measure: {memory_gb: 4, minutes: 15}
   project: {memory_gb: 4, minutes: 15}
   task: {memory_gb: 4, minutes: 15}
 
@@ -33,6 +35,8 @@ paper:
   evaluate: {memory_gb: 16, minutes: 240}
   evaluate-external: {memory_gb: 16, minutes: 240}
   filter: {memory_gb: 8, minutes: 240}
+  outside: {memory_gb: 16, minutes: 240}
+  measure: {memory_gb: 16, minutes: 120}
   project: {memory_gb: 16, minutes: 480}
   photos: {memory_gb: 16, minutes: 240, threads: 1}
   task@quality: {memory_gb: 16, minutes: 720}

@@ -5,9 +5,8 @@ import json
 from quietscan.files import write_json
 from quietscan.ops.compute import computing
 from quietscan.pipeline import params, stage
-from quietscan.pipeline.comparisons import ListedRow, find_method, read_comparison
+from quietscan.pipeline.comparisons import ListedRow, read_comparison
 from quietscan.pipeline.measuring import measure_method
-from quietscan.pipeline.provenance import environment, processor
 from quietscan.pipeline.recipes import read_hardware
 
 
@@ -16,10 +15,7 @@ def main(key: str) -> None:
     comparison = read_comparison(row.comparison)
     layout = params.layout(comparison.study)
     with computing(read_hardware(layout.scale)) as compute:
-        machine = environment() | compute.facts()
-        # A filter runs on the processor at every scale.
-        device = processor() if find_method(row.run)[0] == "filters" else machine["device"]
-        found = measure_method(layout, row.run, comparison.sets, compute.device, device)
+        found = measure_method(layout, row.run, comparison.sets, compute)
     results = json.loads(layout.marker(row.run).read_bytes())  # so that the table follows them
     write_json(layout.row(row.comparison, row.run), {"measures": found.model_dump(), "of": results})
 

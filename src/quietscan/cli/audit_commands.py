@@ -30,6 +30,7 @@ def audit(
     rescore: Annotated[
         int, typer.Option(min=0, help="Also denoise this many images of each run again.")
     ] = 0,
+    comparison: Annotated[str, typer.Option(help="Only this one of the comparisons.")] = "",
 ) -> None:
     """Recompute metrics, tables and claims from the records; check hashes and splits.
 
@@ -38,16 +39,20 @@ def audit(
     claims are checked by their hashes alone. A partial report is audited as far as it goes.
     --rescore needs the weights and the prepared images, and allows a relative difference of 0.0001.
     """
-    from quietscan.pipeline.audit.audit import audit
+    from quietscan.errors import QuietscanError
+    from quietscan.pipeline.audit.audit import audit, audit_comparison
 
     layout = _layout(scale, study)
-    if faults := audit(layout, study, rescore):
+    if comparison and (study or rescore):
+        raise QuietscanError("--comparison goes with neither --study nor --rescore")
+    faults = audit_comparison(layout, comparison) if comparison else audit(layout, study, rescore)
+    if faults:
         rest = [f"and {len(faults) - SHOWN} more"] if len(faults) > SHOWN else []
         print(*faults[:SHOWN], *rest, f"The audit of {layout.reports} FAILED.", sep="\n")
         raise typer.Exit(1)
-    what = f"{study} in {layout.reports}" if study else layout.reports
+    what = f"{study or comparison} in {layout.reports}" if study or comparison else layout.reports
     print(f"The audit of {what} passed: its files agree with their records, hashes and splits.")
-    for note in sorted(Path().glob(str(layout.of("*").unfinished))):
+    for note in () if comparison else sorted(Path().glob(str(layout.of("*").unfinished))):
         print(f"The report is partial: {note} lists what it lacks, and no hash covers its figures.")
 
 

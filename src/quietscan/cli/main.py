@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from quietscan.cli import audit_commands as auditing
+from quietscan.cli import comparison_commands as comparing
 from quietscan.cli import file_commands as tools
 from quietscan.cli import inspect_command as inspecting
 from quietscan.cli import plan_command as planning
@@ -88,16 +89,21 @@ def keep(
 
 
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    scale: Annotated[str, typer.Option(help="smoke, demo or paper; by default, demo.")] = "",
+    scans: Annotated[str, typer.Option(help="A folder or archive of your own CT scans.")] = "",
+) -> None:
     """Lay out a project, with the pipeline's source, in which `dvc repro` and Snakemake run."""
     from quietscan.pipeline.workspace import lay_out
 
-    lay_out(folder)
+    lay_out(folder, scale, scans)
     print(f"Made {folder}. Run `dvc repro` or `snakemake` in it; its README.md says more.")
 
 
 for command in (
     *(planning.plan, sources, planning.stages, planning.report),
+    *(comparing.sweep, comparing.export),
     *(auditing.audit, auditing.diff, auditing.reproduced),
     *(tools.denoise, tools.simulate, tools.score, inspecting.inspect, onnx),
 ):

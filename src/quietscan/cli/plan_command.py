@@ -11,6 +11,9 @@ def plan(
     scale: Annotated[str, typer.Option(help="One of the scales; else params.yaml's.")] = "",
     study: Annotated[str, typer.Option(help="One of the studies; else all.")] = "",
     claims: Annotated[list[str] | None, typer.Option(help=CLAIMS)] = None,
+    comparison: Annotated[
+        str, typer.Option(help="Only this comparison's runs, after any sweep.")
+    ] = "",
     measure: Annotated[
         bool, typer.Option("--measure", help="First time a few steps of each training here.")
     ] = False,
@@ -34,7 +37,7 @@ def plan(
     from quietscan.pipeline.plan import plan as planning
     from quietscan.pipeline.plan.text import text
 
-    request = planning.Request.of(scale, study, claims or [])
+    request = planning.Request.of(scale, study, claims or [], comparison)
     if measure:
         from quietscan.pipeline.plan import measure as measuring
 

@@ -61,7 +61,7 @@ def _read_facts(file: Path, hashes: Iterable[str]) -> dict[str, Any]:
 
 
 def facts_to_show(layout: Layout, run: str, hashes: Iterable[str] = ()) -> dict[str, Any]:
-    """The run's facts as provenance has them, with any edit to the code that it was kept through."""
+    """The run's facts as provenance has them, with any edit that it was kept through."""
     facts, kept = _read_facts(layout.facts(run), hashes), kept_edits.read(layout.scale)
     for part, own in facts.items():
         own |= kept_edits.kept_for(own.get("code", {}), kept.get(f"{STAGES[part]}@{run}"))

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from quietscan.arguments import require_known
 from quietscan.data.layout import EXTERNAL
 from quietscan.errors import QuietscanError
 from quietscan.pipeline import params
+from quietscan.pipeline.comparisons import rows_of
 from quietscan.pipeline.external import read_external
 from quietscan.report.claims.paper import HEADLINE
 from quietscan.report.claims.reading import read_paper
@@ -85,6 +87,13 @@ def all_work(studies: Sequence[str]) -> Work:
         for section in ("runs", "filters")
     )
     return Work(runs, filters, [key for key in runs if key in read_external().runs])
+
+
+def comparison_work(name: str) -> Work:
+    require_known([name], params.read("comparisons", dict), "comparison")
+    keys = [row.run for row in rows_of(name)]
+    runs, filters = ([k for k in keys if k in params.read(s, dict)] for s in ("runs", "filters"))
+    return Work(runs, filters, [])
 
 
 def unlisted(statement: Statement) -> list[str]:

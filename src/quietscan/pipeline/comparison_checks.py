@@ -9,6 +9,7 @@ from quietscan.errors import QuietscanError
 from quietscan.models.registry import model_module
 from quietscan.models.weights import SHIPPED
 from quietscan.pipeline.comparisons import Comparison, Outside
+from quietscan.pipeline.experiments import in_experiment
 from quietscan.pipeline.recipes import Run, read_recipe
 from quietscan.pipeline.schema import ListedFilter, Params
 from quietscan.pipeline.tries import grid
@@ -39,7 +40,6 @@ def _test_sets(p: Params, entry: Run | ListedFilter | Outside) -> list[str]:
     else:
         own = (s for s, pairs in p.sets.items() if pairs.study == entry.study)
         every = [s for s in own if name in ("", s) and "test" in p.sets[s].splits]
-    # During a sweep, a run is scored on validation images and its comparison is not made.
     return every if split == "test" else []
 
 
@@ -64,13 +64,13 @@ def _check_comparison(p: Params, name: str, comparison: Comparison) -> None:
             raise QuietscanError(
                 f"rows.{key}: {row.run} has another sigma than {comparison.against}"
             )
-        in_a_sweep = entry.score.startswith("val") and getattr(entry, "comparison", None)
-        for missing in (s for s in comparison.sets if s not in _test_sets(p, entry)):
-            if not in_a_sweep:
-                raise QuietscanError(
-                    f"{where}.sets: {row.run} is not scored on {missing!r}, but on "
-                    f"{', '.join(_test_sets(p, entry)) or 'validation images'}"
-                )
+        scored = _test_sets(p, entry)
+        # A sweep scores a run on validation images, and makes no table.
+        if (scored or not in_experiment()) and (missing := {*comparison.sets} - {*scored}):
+            raise QuietscanError(
+                f"{where}.sets: {row.run} is not scored on {min(missing)!r}, but on "
+                f"{', '.join(scored) or 'validation images'}"
+            )
 
 
 def _check_tries(p: Params, name: str, run: Run) -> None:

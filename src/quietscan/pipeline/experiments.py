@@ -18,6 +18,11 @@ def home() -> Path:
     return root if Path.cwd().is_relative_to(root.resolve() / ".dvc") else Path()
 
 
+def in_experiment() -> bool:
+    """In the project itself or in a copy."""
+    return "DVC_EXP_BASELINE_REV" in os.environ
+
+
 def _given() -> Iterator[tuple[str, Path]]:
     for section in DROPS:
         for name, path in params.read(section, dict[str, Path]).items():

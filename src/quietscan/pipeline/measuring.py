@@ -8,7 +8,6 @@ import torch
 
 from quietscan.data.batch import as_tensor, context_of
 from quietscan.data.layout import Layout
-from quietscan.data.stack import Stack
 from quietscan.evaluation.exchange import Outputs
 from quietscan.evaluation.measures import Measures, first_pairs, seconds_of
 from quietscan.evaluation.networks import run_network
@@ -16,11 +15,15 @@ from quietscan.evaluation.quality.detection import detectability
 from quietscan.evaluation.quality.measure import measure, stored
 from quietscan.evaluation.quality.methods import assess, denoisers
 from quietscan.evaluation.quality.schema import Measured
+from quietscan.models.context import Context
+from quietscan.models.outside.onnx_network import OnnxNetwork
 from quietscan.models.outside.size import operations_of
 from quietscan.models.weights import Denoiser, load_model
+from quietscan.ops.compute import Compute
 from quietscan.pipeline import outside, params
 from quietscan.pipeline.comparisons import find_method
 from quietscan.pipeline.phantoms import SCANS, Phantom, phantom_for
+from quietscan.pipeline.provenance import processor
 
 
 def _d_prime(found: Measured) -> list[float]:
@@ -36,19 +39,23 @@ def _of_outputs(outputs: Outputs, phantom: Phantom) -> Measured:
     return measure(plain, filled, phantom.protocol.pixel_mm)
 
 
-def _operations(model: Denoiser, pairs: Stack) -> int | None:
-    context, image = context_of(pairs, [0]), np.array(pairs.pair(0)[0], np.float32)
-    return operations_of(model.cpu(), as_tensor(image[None]), context.dose, context.projections)
+def _operations(
+    model: Denoiser, image: np.ndarray, context: Context, device: torch.device
+) -> int | None:
+    told = context.moved(lambda tensor: tensor.to(device))
+    return operations_of(
+        model.to(device), as_tensor(image[None]).to(device), told.dose, told.projections
+    )
 
 
-def measure_method(
-    layout: Layout, key: str, sets: Sequence[str], device: torch.device, device_name: str
-) -> Measures:
+def measure_method(layout: Layout, key: str, sets: Sequence[str], compute: Compute) -> Measures:
     """`key` is the method's entry in params.yaml."""
     section, entry = find_method(key)
     name, pairs = entry["name"], first_pairs(layout, sets, entry["score"], entry.get("sigma"))
     image, phantom = np.array(pairs.pair(0)[0], np.float32), phantom_for(layout, pairs)
-    found = Measures(height=image.shape[0], width=image.shape[1], device=device_name)
+    context, device = context_of(pairs, [0]), compute.device
+    named = compute.facts().get("device", processor())
+    found = Measures(height=image.shape[0], width=image.shape[1], device=named)
     model = load_model(layout.weights(name)) if section == "runs" else None
     if section != "outside":
         by_seed = dict(denoisers(layout, name, device))
@@ -59,10 +66,13 @@ def measure_method(
         model = opened.to(device)
         by_seed = {params.read("seed", int): partial(run_network, model, device=device)}
     if entry.get("model") != "input":
-        work = partial(by_seed[min(by_seed)], image, context_of(pairs, [0]))
+        work = partial(by_seed[min(by_seed)], image, context)
+        # Filters and ONNX models run on the processor at every scale.
+        if not model or isinstance(model.network, OnnxNetwork):
+            found.device = processor()
         found.seconds = float(f"{seconds_of(work):.3g}")
     if phantom:
         scans = phantom.scans()
         found.d_prime = [_d_prime(assess(name, own, scans, seed)) for seed, own in by_seed.items()]
-    found.operations = _operations(model, pairs) if model else None
+    found.operations = _operations(model, image, context, device) if model else None
     return found

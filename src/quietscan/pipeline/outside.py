@@ -60,6 +60,6 @@ def describe(name: str, method: Denoiser | Outputs) -> tuple[Method, dict[str, A
     if isinstance(method, Outputs) or not (file := network_file(name)):
         described = Method(run=name, model="outputs", notes=[UNKNOWN_DATA])
         return described, {"outputs": digest(*method.files)}
-    card, size = method.card, parameters_of(method)
-    described = Method(run=name, model=card.model, parameters=size, notes=[UNKNOWN_DATA])
+    size, notes = parameters_of(method), [UNKNOWN_DATA, *method.card.notes]
+    described = Method(run=name, model=method.card.model, parameters=size, notes=notes)
     return described, {"files": {own.name: digest(own) for own in files_of(file)}}

@@ -24,10 +24,6 @@ T = TypeVar("T")
 WAITING = "waits for runs that are not finished"
 
 
-def _methods(study: str) -> dict[str, dict]:
-    return params.entries("filters", study) | params.entries("runs", study)
-
-
 def _note(layout: Layout, unfinished: dict[str, str]) -> None:
     layout.unfinished.unlink(missing_ok=True)
     if unfinished:
@@ -64,7 +60,7 @@ def report(layout: Layout) -> str:
     """Returns what to tell the user."""
     results, names = Results(layout.scale), studies.names()
     unfinished = {name: results.unfinished_methods(layout.of(name)) for name in names}
-    listed = sum(len(_methods(name)) for name in names)
+    listed = sum(len(params.methods(name)) for name in names)
     if not (finished := listed - sum(map(len, unfinished.values()))):
         raise QuietscanError(
             f"no run of the {layout.scale} scale is finished and up to date in this folder, so "
@@ -72,7 +68,9 @@ def report(layout: Layout) -> str:
         )
     for name, missing in unfinished.items():
         own = layout.of(name)
-        if methods := {run: entry for run, entry in _methods(name).items() if run not in missing}:
+        if methods := {
+            run: entry for run, entry in params.methods(name).items() if run not in missing
+        }:
             archive(own, methods)
         tasks = params.entries("tasks", name)
         late = (f"task@{task}" for task in tasks if not results.task_is_finished(own, task))

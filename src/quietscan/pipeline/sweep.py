@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import dvc.api
 
+from quietscan.arguments import require_known
 from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
 from quietscan.pipeline import params, tuned
@@ -39,7 +40,7 @@ def _experiment(layout: Layout, run: str, settings: Try) -> float | None:
     command += [f"--copy-paths={file}" for file in _untracked()]
     log = layout.sweep_log(name)
     log.parent.mkdir(parents=True, exist_ok=True)
-    print(f"{run}: trying {_words(settings)}; the log is {log}", flush=True)
+    print(f"{run}: trying {_words(settings)}; the log is {log}", file=sys.stderr)
     with log.open("w") as output:
         done = subprocess.run([*command, f"evaluate@{run}"], stdout=output, stderr=output)
     if done.returncode:
@@ -63,6 +64,7 @@ def _was_tested(layout: Layout, run: str) -> bool:
 
 def sweep(name: str) -> Iterator[str]:
     """Yields what to tell the user. Finished trainings are kept, so a second call repeats none."""
+    require_known([name], params.read("comparisons", dict), "comparison")
     layout = params.layout(read_comparison(name).study)
     number, planned = plan_tries(name, layout.scale)
     if number < 2 and not planned.keys() & tuned.read(layout.scale).keys():

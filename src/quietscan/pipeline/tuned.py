@@ -1,6 +1,5 @@
 """What `quietscan sweep` has chosen for each run, and the rule that test scores come last."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from quietscan.errors import QuietscanError
 from quietscan.files import write_json
 from quietscan.pipeline import params
 from quietscan.pipeline.comparisons import own_runs
+from quietscan.pipeline.experiments import in_experiment
 
 FILE = Path("tuned.json")
 Try = dict[str, Any]  # values by their dotted key within a run's entry
@@ -73,7 +73,7 @@ def require_swept(run: str, scale: str) -> None:
     if not is_tested(entry):
         return
     name, tuned = entry["comparison"], read(scale)
-    if "DVC_EXP_BASELINE_REV" in os.environ:
+    if in_experiment():
         raise QuietscanError(
             f"an experiment must not see the test scores of {run}: add "
             f"`-S runs.{run}.score=val/{entry['data']}`, or run `quietscan sweep {name}`"

@@ -10,6 +10,7 @@ from quietscan.data.folds import fold_digest
 from quietscan.data.layout import Layout
 from quietscan.data.stack import MANIFEST
 from quietscan.pipeline import params
+from quietscan.pipeline.comparisons import METHODS
 from quietscan.pipeline.external import read_external
 from quietscan.pipeline.jobs import Job, current_jobs
 from quietscan.pipeline.lock import Lock
@@ -56,7 +57,7 @@ class Results:
 
     def _is_current(self, layout: Layout, name: str, entry: dict[str, Any], key: str) -> bool:
         facts = json.loads(layout.facts(name).read_bytes())
-        stages = {"evaluation": f"filter@{key}"}
+        stages = {"evaluation": f"{'outside' if 'path' in entry else 'filter'}@{key}"}
         if "training" in facts:
             stages = {"training": f"train@{key}", "evaluation": f"evaluate@{key}"}
         used = [layout.pairs(split, entry["data"]) for split in ("train", "val")]
@@ -76,7 +77,7 @@ class Results:
         here = all(f(name).is_file() for f in (layout.facts, layout.metrics, layout.records))
         if here and self._is_current(layout, name, entry, key):
             return ""
-        own = [f"{kind}@{key}" for kind in ("train", "evaluate", "filter")]
+        own = [f"{kind}@{key}" for kind in ("train", "evaluate", "filter", "outside")]
         return _failure(layout, own, targets_for(layout, entry)) or (
             OUT_OF_DATE if here else NOT_RUN
         )
@@ -92,8 +93,8 @@ class Results:
         return failure or (OUT_OF_DATE if here else NOT_RUN)
 
     def unfinished_methods(self, layout: Layout) -> dict[str, str]:
-        """Why each of the study's filters and runs that is not finished is not, by its name."""
-        listed = (params.read(section, dict).items() for section in ("filters", "runs"))
+        """Why each of the study's methods that is not finished is not, by its name."""
+        listed = (params.read(section, dict).items() for section in METHODS)
         own = [(key, e) for part in listed for key, e in part if e["study"] == layout.study]
         found = {e.get("name", key): self._why(layout, key, e) for key, e in own}
         return {name: why for name, why in found.items() if why}

@@ -5,9 +5,11 @@ import shutil
 import subprocess
 import tempfile
 import tomllib
+from contextlib import chdir
 from pathlib import Path
 
 from quietscan.errors import QuietscanError
+from quietscan.pipeline.edit_params import choose
 
 PACKAGE = Path(__file__).parents[1]
 # A wheel carries the project's other files in a folder beside the package.
@@ -36,7 +38,7 @@ def _start_history(folder: Path) -> None:
             raise QuietscanError(f"git {words[0]} failed in the new project: {done.stderr.strip()}")
 
 
-def lay_out(folder: Path) -> None:
+def lay_out(folder: Path, scale: str = "", scans: str = "") -> None:
     """Make `folder` a project in which the graph runs. It appears whole or not at all."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise QuietscanError(f"{folder} exists and is not an empty folder: name a new one")
@@ -52,6 +54,10 @@ def lay_out(folder: Path) -> None:
                 shutil.copyfile(source, target)
         readme = Path(scratch, "README.md")
         readme.write_text(RESULTS_SECTION.sub("", readme.read_text("utf-8")), "utf-8")
+        if scale or scans:
+            scans = scans and str(Path(scans).expanduser().absolute())
+            with chdir(scratch):
+                choose(scale, scans)
         _start_history(Path(scratch))
         for entry in list(Path(scratch).iterdir()):
             entry.rename(folder / entry.name)

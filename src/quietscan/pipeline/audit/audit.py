@@ -7,7 +7,7 @@ from pathlib import Path
 
 from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
-from quietscan.pipeline import studies
+from quietscan.pipeline import params, studies
 from quietscan.pipeline.audit.rendered import (
     figure_faults,
     lock_faults,
@@ -18,10 +18,12 @@ from quietscan.pipeline.audit.rendered import (
 )
 from quietscan.pipeline.audit.runs import run_faults
 from quietscan.pipeline.audit.splits import coverage_faults, leak_faults, read_manifests
+from quietscan.pipeline.comparing import open_comparison
 from quietscan.progress import progress
 from quietscan.report.claims.checks import Check, checks
 from quietscan.report.claims.files import as_csv
 from quietscan.report.claims.findings import Finding, findings
+from quietscan.report.comparisons.table import build_table
 from quietscan.report.formats.files import rendered
 from quietscan.report.study import BaseStudy, Name, stem
 
@@ -61,7 +63,8 @@ def _lock_faults(layout: Layout, opened: list[BaseStudy], chosen: list[BaseStudy
 
 
 def _study_faults(study: BaseStudy, rescore: int) -> Iterator[str]:
-    layout, methods = study.layout, (*study.filters, *study.runs)
+    layout = study.layout
+    methods = [run for run in params.methods(layout.study) if run not in study.unfinished]
     if study.unfinished and not methods:
         return
     if not layout.splits.is_dir():
@@ -84,8 +87,33 @@ def _study_faults(study: BaseStudy, rescore: int) -> Iterator[str]:
     if rescore:
         from quietscan.pipeline.audit.rescoring import rescoring_faults
 
-        for run in progress(study.runs, f"scoring {layout.study} again", len(study.runs)):
+        runs = [run for run in params.entries("runs", layout.study) if run in methods]
+        for run in progress(runs, f"scoring {layout.study} again", len(runs)):
             yield from _guarded(layout.records(run), rescoring_faults, layout, run, rescore)
+
+
+def _comparison_faults(layout: Layout, name: str) -> Iterator[str]:
+    compared = open_comparison(layout, name)
+    own, manifests = compared.layout, read_manifests(compared.layout)
+    yield from leak_faults(own, manifests)
+    for run in (entrant.row.run for entrant in compared.entrants):
+        yield from _guarded(own.metrics(run), run_faults, own, run)
+        yield from _guarded(own.records(run), coverage_faults, own, run, manifests)
+    tables = {
+        own.report.with_suffix(s): text for s, text in rendered(build_table(compared)).items()
+    }
+    for path, text in tables.items():
+        yield from _guarded(path, text_faults, path, text)
+    yield from lock_faults(own, [own.report, *tables], locked())
+
+
+def audit_comparison(layout: Layout, name: str) -> list[str]:
+    """It needs none of the papers' results."""
+    return list(
+        dict.fromkeys(
+            _guarded(layout.for_comparison(name).report, _comparison_faults, layout, name)
+        )
+    )
 
 
 def audit(layout: Layout, study: str = "", rescore: int = 0) -> list[str]:
@@ -102,5 +130,9 @@ def audit(layout: Layout, study: str = "", rescore: int = 0) -> list[str]:
         faults += _guarded(each.layout.splits, _study_faults, each, rescore)
     if not study:
         faults += _guarded(layout.reports / "claims.csv", _claim_faults, layout, opened)
+        for name in params.read("comparisons", dict):
+            # One that was never made is no fault of the papers' results.
+            if (folder := layout.for_comparison(name).report).exists() or folder in locked():
+                faults += audit_comparison(layout, name)
     faults += _guarded("dvc.lock", _lock_faults, layout, opened, chosen)
     return list(dict.fromkeys(faults))

@@ -9,7 +9,7 @@ from quietscan.pipeline.audit.snapshots import Snapshot
 
 # These say where and how fast a result is made, so they excuse no difference.
 MACHINE = {"scale", "results", "threads", "device", "backend", "checkpoint_every", "capture"}
-OF_NO_RUN = {"papers_data", "studies", "tasks"}
+OF_NO_RUN = {"papers_data", "rows", "studies", "tasks"}
 
 
 def deliberate(changes: Sequence[Change]) -> list[Change]:
@@ -26,8 +26,10 @@ def _bears_on(key: str, run: str, params: dict[str, Any]) -> bool:
             return False
         case ["external", *_]:
             return bool(external)
-        case ["runs", listed, *_]:
+        case ["runs" | "outside", listed, *_]:
             return listed == name
+        case ["comparisons", listed, *below]:
+            return listed == entry.get("comparison") and below[:1] == ["training"]
         case ["filters", listed, *_]:
             own = params.get("filters", {}).get(listed, {})
             return (own.get("study"), own.get("name")) == (study, name)

@@ -10,7 +10,7 @@ from ruamel.yaml import YAMLError
 
 from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
-from quietscan.pipeline import lock
+from quietscan.pipeline import lock, params
 from quietscan.pipeline.audit.stored import read_text
 from quietscan.report.study import BaseStudy, stem
 
@@ -39,7 +39,8 @@ def dvc_hash(path: Path) -> str:
 def study_outputs(study: BaseStudy) -> list[Path]:
     """All that the graph writes for a study beside the page, as dvc.yaml declares it."""
     layout, name = study.layout, study.layout.study
-    scores = [f(r) for r in (*study.filters, *study.runs) for f in (layout.metrics, layout.records)]
+    runs = [run for run in params.methods(name) if run not in study.unfinished]
+    scores = [file(run) for run in runs for file in (layout.metrics, layout.records)]
     tasks = [layout.task(t) for t in study.setup.tasks if f"task@{t}" not in study.unfinished]
     if study.unfinished:  # the rest was written by `quietscan report`, outside the graph
         return [*scores, *tasks]

@@ -10,7 +10,7 @@ from quietscan.data.layout import Layout
 from quietscan.pipeline import params
 
 ANY_STUDY = "*"
-SCORINGS = ("evaluate", "evaluate-external", "filter")
+SCORINGS = ("evaluate", "evaluate-external", "filter", "outside")
 
 
 class SavedWork:

@@ -6,8 +6,16 @@ from typing import Any
 
 from quietscan.arguments import require_known
 from quietscan.data.sources.catalogue import GB
+from quietscan.errors import QuietscanError
 from quietscan.pipeline import params
-from quietscan.pipeline.claim_targets import Work, all_statements, all_work, chosen, work_for
+from quietscan.pipeline.claim_targets import (
+    Work,
+    all_statements,
+    all_work,
+    chosen,
+    comparison_work,
+    work_for,
+)
 from quietscan.pipeline.plan.claims import ClaimPlan, Planner
 from quietscan.pipeline.plan.costs import Cost, Costs
 from quietscan.pipeline.plan.disk import Disk, disks, faults
@@ -21,12 +29,16 @@ class Request:
     work: Work
 
     @classmethod
-    def of(cls, scale: str, study: str, claims: Sequence[str]) -> "Request":
+    def of(cls, scale: str, study: str, claims: Sequence[str], comparison: str = "") -> "Request":
         """By default, all of every study at the scale that params.yaml names."""
         scale, studies = scale or params.read("scale", str), params.read("studies", list[str])
         require_known([scale], params.read("scales", dict), "scale")
         require_known([study] if study else [], studies, "study")
         studies = [study] if study else studies
+        if comparison:
+            if study or claims:
+                raise QuietscanError("--comparison goes with neither --study nor --claims")
+            return cls(scale, [], comparison_work(comparison))
         if not claims:
             return cls(scale, all_statements(studies), all_work(studies))
         return cls(scale, named := chosen(claims, studies), work_for(named))

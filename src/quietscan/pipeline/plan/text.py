@@ -115,7 +115,7 @@ def text(plan: Plan, named: bool) -> str:
     lines += [entry.missing for entry in gated if entry]
     for study, runs in groupby(cost.runs, lambda each: each.run.layout.study):
         lines += ["", *_runs(plan.scale, study, [*runs])]
-    lines += _claims(plan, named)
+    lines += _claims(plan, named) if plan.claims else []
     for disk in plan.disks:
         room = f"{in_units(disk.needed)} needed, {in_units(disk.free)} free"
         lines += ["", f"Disk of {disk.place}: {room}"]

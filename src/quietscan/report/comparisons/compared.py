@@ -89,10 +89,12 @@ class Compared:
         self.tested = [*self._tested()]
 
     def _entrant(self, run: str, label: str) -> Entrant:
-        facts = self.study.facts(run)
-        outside = "outside" in facts["evaluation"]
-        row = Row(run, run, {}, [OUTSIDE]) if outside else self.study.plain_row(run)
-        return Entrant(replace(row, label=label or row.label), self.study.result(run).method, facts)
+        facts, method = self.study.facts(run), self.study.result(run).method
+        if "outside" in facts["evaluation"]:  # whose first note says what the mark does
+            row = Row(run, run, {}, [OUTSIDE], notes=method.notes[1:])
+        else:
+            row = self.study.plain_row(run)
+        return Entrant(replace(row, label=label or row.label), method, facts)
 
     def _tested(self) -> Iterator[Tested]:
         scored = {e.row.run: by_unit(self.study.result(e.row.run).records) for e in self.entrants}

@@ -37,8 +37,13 @@ def _values(entrant: Entrant) -> dict[Column, object]:
 
 
 def devices(compared: Compared) -> str:
-    timed = (e.measures for e in compared.entrants if e.measures.seconds is not None)
-    return " and ".join(dict.fromkeys(measures.device for measures in timed))
+    """On which the methods were timed, and if there are several, which method on which."""
+    labels = defaultdict(list)
+    for entrant in (e for e in compared.entrants if e.measures.seconds):
+        labels[entrant.measures.device].append(entrant.row.label)
+    if len(labels) < 2:
+        return "".join(labels)
+    return " and ".join(f"{device} ({', '.join(own)})" for device, own in labels.items())
 
 
 def costs_section(compared: Compared) -> Section:

@@ -69,9 +69,17 @@ def _quality_against_time(compared: Compared) -> Canvas:
     untimed = "A folder of outputs has no time, and is left out." * any(
         e.method.model == "outputs" for e in compared.entrants
     )
-    caption = _caption(compared, timed, means, convention, untimed, *differences(compared))
+    caption = _caption(
+        compared,
+        timed,
+        means,
+        convention,
+        f"Timed on {devices(compared)}.",
+        untimed,
+        *differences(compared),
+    )
     canvas = Canvas(WIDTH, HEIGHT, caption)
-    axes = chart(canvas, BOX, f"Time for one image on {devices(compared)} (ms)", column.heading)
+    axes = chart(canvas, BOX, "Time for one image (ms)", column.heading)
     for pen, entrant in zip(_pens(compared, timed), timed, strict=True):
         values = tested.samples[entrant.row.run].values[column.key]
         (mean, low, high), ms = over_units(values, tested.folds), 1000 * entrant.measures.seconds

@@ -27,7 +27,7 @@ def _notes(compared: Compared, unit: str) -> Iterator[str]:
     if any(own["after_test_scores"] for own in swept):
         yield "Test scores existed before the sweep, so they may have steered what it tried."
     if any(tested.folds for tested in compared.tested):
-        yield "Patients are pooled over folds, and intervals allow for their shared training patients."
+        yield "Patients are pooled over folds. Intervals allow for the shared training patients."
         if swept:
             yield "The sweep's validation patients are test patients of other folds."
 
