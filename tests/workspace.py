@@ -1,5 +1,6 @@
 """Throwaway copies of the project, for tests that run the graph."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -25,6 +26,15 @@ def set_params(dest, **overrides):
             node = node.setdefault(parent, {})
         node[last] = value
     yaml.dump(document, dest / "params.yaml")
+
+
+def add_lines(dest, text):
+    """Put each section's indented lines of `text` under that section, as a user would."""
+    document = (dest / "params.yaml").read_text("utf-8")
+    for section, lines in re.findall(r"^(\w+:\n)((?: .*\n)+)", text, re.MULTILINE):
+        assert document.count(f"\n{section}") == 1
+        document = document.replace(f"\n{section}", f"\n{section}{lines}")
+    (dest / "params.yaml").write_text(document, "utf-8")
 
 
 def copy_project(dest, **overrides):

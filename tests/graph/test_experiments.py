@@ -18,9 +18,9 @@ HEADLINE = "data/smoke/scored/denomamba/test/main-25/first.json"
 EXPERIMENT = "dvc", "exp", "run", "-S", "scales.smoke.denomamba.training.steps=3", "evaluate@first"
 
 
-def write_scans(folder):
+def write_scans(folder, patients=6):
     phantoms = Phantoms(
-        anatomies=["abdomen"], size=48, splits={"train": {"patients": 6, "slices": 1}}
+        anatomies=["abdomen"], size=48, splits={"train": {"patients": patients, "slices": 1}}
     )
     folder.mkdir(exist_ok=True)
     for number, (row, hu) in enumerate(
