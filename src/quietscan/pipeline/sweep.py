@@ -1,6 +1,7 @@
 """`quietscan sweep`: tune a comparison's runs in DVC experiments, on validation scores alone."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -21,6 +22,12 @@ from quietscan.pipeline.tuned import Try, Tuned
 
 # Any other failure is no property of the settings, and must not cost a method one of its tries.
 DIVERGED = re.compile(r"^error: .*(diverged|NaN or infinity)", re.MULTILINE)
+# DVC commits each experiment, and stops where git has no user.
+AUTHOR = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "Quietscan"), ("EMAIL", "quietscan@localhost"))
+}
 
 
 def _untracked() -> list[str]:
@@ -42,7 +49,9 @@ def _experiment(layout: Layout, run: str, settings: Try) -> float | None:
     log.parent.mkdir(parents=True, exist_ok=True)
     print(f"{run}: trying {_words(settings)}; the log is {log}", file=sys.stderr)
     with log.open("w") as output:
-        done = subprocess.run([*command, f"evaluate@{run}"], stdout=output, stderr=output)
+        done = subprocess.run(
+            [*command, f"evaluate@{run}"], stdout=output, stderr=output, env=AUTHOR | os.environ
+        )
     if done.returncode:
         if DIVERGED.search(said := log.read_text(errors="replace")):
             return None
