@@ -58,7 +58,7 @@ def _experiment(layout: Layout, run: str, settings: Try) -> float | None:
         ending = "\n".join(said.splitlines()[-8:])
         raise QuietscanError(f"the experiment {name} failed; its log ends:\n{ending}")
     file = layout.scored("val", data, data, f"{run}.json")
-    scores = dvc.api.metrics_show(str(file), rev=name)
+    scores = json.loads(dvc.api.read(str(file), repo=".", rev=name))
     return scores.get("psnr_real", scores.get("psnr_synthetic"))
 
 
