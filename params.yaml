@@ -179,7 +179,7 @@ outside:
 
 # Tables that belong to no paper: `dvc repro compare@ct`. `study` is whose data they use.
 comparisons:
-  ct: {study: denomamba, sets: [main-25], against: denomamba-25}
+  ct: {study: denomamba, sets: [main-25], against: denomamba-25, skip_missing: true}
 
 # Each names a filter, a run or an outside method.
 rows:

@@ -3,17 +3,19 @@
 from quietscan.pipeline import params, stage
 from quietscan.pipeline.comparing import archive_rows, open_comparison
 from quietscan.report.comparisons.figures import figures
-from quietscan.report.comparisons.table import build_table
+from quietscan.report.comparisons.table import build_table, empty_table
 from quietscan.report.formats.files import write_table
 
 
 def main(name: str) -> None:
-    archive_rows(params.layout(), name)
-    compared = open_comparison(params.layout(), name)
-    write_table(build_table(compared), compared.layout.report)
-    for figure, canvas in figures(compared):
-        canvas.save(compared.layout.report / figure)
-    print(f"Wrote {compared.layout.report}.csv, .md and .tex, and the figures beside them.")
+    layout = params.layout()
+    archive_rows(layout, name)
+    folder, compared = layout.for_comparison(name).report, open_comparison(layout, name)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_table(build_table(compared) if compared else empty_table(name, layout.scale), folder)
+    for figure, canvas in figures(compared) if compared else ():
+        canvas.save(folder / figure)
+    print(f"Wrote {folder}.csv, .md and .tex, and the figures in {folder}.")
 
 
 if __name__ == "__main__":

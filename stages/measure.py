@@ -5,7 +5,7 @@ import json
 from quietscan.files import write_json
 from quietscan.ops.compute import computing
 from quietscan.pipeline import params, stage
-from quietscan.pipeline.comparisons import ListedRow, read_comparison
+from quietscan.pipeline.comparisons import ListedRow, is_listed, read_comparison
 from quietscan.pipeline.measuring import measure_method
 from quietscan.pipeline.recipes import read_hardware
 
@@ -14,10 +14,12 @@ def main(key: str) -> None:
     row = params.read(f"rows.{key}", ListedRow)
     comparison = read_comparison(row.comparison)
     layout = params.layout(comparison.study)
-    with computing(read_hardware(layout.scale)) as compute:
-        found = measure_method(layout, row.run, comparison.sets, compute)
+    found = None
+    if is_listed(row.run):
+        with computing(read_hardware(layout.scale)) as compute:
+            found = measure_method(layout, row.run, comparison.sets, compute).model_dump()
     results = json.loads(layout.marker(row.run).read_bytes())  # so that the table follows them
-    write_json(layout.row(row.comparison, row.run), {"measures": found.model_dump(), "of": results})
+    write_json(layout.row(row.comparison, row.run), {"measures": found, "of": results})
 
 
 if __name__ == "__main__":

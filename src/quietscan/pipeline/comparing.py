@@ -9,7 +9,7 @@ from quietscan.data.stack import MANIFEST
 from quietscan.files import write_json
 from quietscan.pipeline import params, studies, tuned
 from quietscan.pipeline.archive import facts_to_show
-from quietscan.pipeline.comparisons import find_method, read_comparison, rows_of
+from quietscan.pipeline.comparisons import find_method, is_listed, read_comparison, rows_of
 from quietscan.report.comparisons.compared import Compared
 
 
@@ -30,9 +30,11 @@ def archive_rows(layout: Layout, name: str) -> None:
         write_json(kept.provenance(entry["name"]), facts)
 
 
-def open_comparison(layout: Layout, name: str) -> Compared:
-    """Its study names the rows and knows their caveats, as it does for the paper's own."""
+def open_comparison(layout: Layout, name: str) -> Compared | None:
+    """None if too many of its methods are gone. Its study names the rows and knows their caveats."""
     comparison = read_comparison(name)
+    if not is_listed(comparison.against) or len(rows_of(name)) < 2:
+        return None
     setup = replace(
         studies.setup_of(layout, comparison.study),
         layout=layout.of(comparison.study).for_comparison(name),

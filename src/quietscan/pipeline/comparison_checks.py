@@ -55,7 +55,8 @@ def _check_comparison(p: Params, name: str, comparison: Comparison) -> None:
     if comparison.against not in runs:
         raise QuietscanError(f"{where}.against: must be the run of a row: {', '.join(runs)}")
     for key, row in rows.items():
-        entry = methods[row.run]
+        if not (entry := methods.get(row.run)) or comparison.against not in methods:
+            continue
         if entry.study != comparison.study:
             raise QuietscanError(
                 f"rows.{key}: {row.run} is not scored on {comparison.study}'s data"
@@ -96,7 +97,8 @@ def check_comparisons(p: Params) -> None:
             if entry.comparison is not None:
                 require_defined(f"{section}.{key}.comparison", entry.comparison, p.comparisons)
     for key, row in p.rows.items():
-        require_defined(f"rows.{key}.run", row.run, keys)
+        if not p.comparisons[row.comparison].skip_missing:
+            require_defined(f"rows.{key}.run", row.run, keys)
     for name, comparison in p.comparisons.items():
         _check_comparison(p, name, comparison)
     for name, run in p.runs.items():

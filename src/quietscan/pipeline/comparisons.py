@@ -14,13 +14,15 @@ METHODS = ("filters", "runs", "outside")  # the sections whose entries a row can
 class Comparison(Settings):
     """Methods on the test `sets` of a study's data, each tested against the one called `against`.
 
-    `training` changes the schedule of all the runs that belong to it.
+    `training` changes the schedule of all the runs that belong to it. With `skip_missing`, a row
+    whose method has been deleted from params.yaml is passed over, where else it is an error.
     """
 
     study: str
     sets: list[str] = Field(min_length=1)
     against: str
     training: dict[str, Any] = Field(default={})
+    skip_missing: bool = False
 
 
 class ListedRow(Settings):
@@ -60,9 +62,13 @@ def read_outside(name: str) -> Outside:
     return params.read(f"outside.{name}", Outside)
 
 
+def is_listed(key: str) -> bool:
+    return any(key in params.read(section, dict) for section in METHODS)
+
+
 def rows_of(comparison: str) -> list[ListedRow]:
     rows = params.read("rows", dict[str, ListedRow]).values()
-    return [row for row in rows if row.comparison == comparison]
+    return [row for row in rows if row.comparison == comparison and is_listed(row.run)]
 
 
 def find_method(key: str) -> tuple[str, dict[str, Any]]:

@@ -6,6 +6,9 @@ from string import Template
 from ruamel.yaml import YAML
 
 from quietscan.data.layout import Layout
+from quietscan.files import write_json
+from quietscan.pipeline import params
+from quietscan.pipeline.comparisons import is_listed
 from quietscan.pipeline.external import read_external
 
 STAGES = ("quick", "headline")
@@ -20,3 +23,6 @@ def make_gathered_folders(layout: Layout) -> None:
         folders += [Path(dep) for dep in named if not Path(dep).suffix]
     for folder in folders:
         folder.mkdir(parents=True, exist_ok=True)
+    for run in (row["run"] for row in params.read("rows", dict).values()):
+        if not is_listed(run):
+            write_json(layout.marker(run), None)

@@ -144,10 +144,9 @@ def _method_stages(scale: str, tracer: Tracer) -> Described:
     for name in params.read("outside", dict):
         yield f"outside@{name}", _values(f"outside.{name}") | phantoms | machine | scan, any_model
     for key, row in params.read("rows", dict).items():
-        section, entry = find_method(row["run"])
-        code = {"runs": [model_file(entry.get("model") or "")], "outside": any_model}.get(
-            section, []
-        )
+        run = params.read("runs", dict).get(row["run"])
+        code = [model_file(run["model"])] if run else []
+        code += any_model if row["run"] in params.read("outside", dict) else []
         own = {"run": row["run"], "sets": read_comparison(row["comparison"]).sets}
         yield f"measure@{key}", own | phantoms | machine | scan, code
     for name, task in params.read("tasks", dict).items():

@@ -149,7 +149,7 @@ def _check_names(p: Params) -> None:
     filters = [(entry.study, entry.name) for entry in p.filters.values()]
     _check_spelling([*p.scans, *p.sets, *p.photos, *p.filters, *p.runs, *p.tasks, *p.scales])
     _check_spelling([*p.studies, *(name for _, name in filters)])
-    _check_spelling([*p.outside, *p.comparisons, *p.rows])
+    _check_spelling([*p.outside, *p.comparisons, *p.rows, *(row.run for row in p.rows.values())])
     others = [(own.study, name) for listed in (p.runs, p.outside) for name, own in listed.items()]
     methods = Counter([*filters, *others])
     for study, name in [method for method, count in methods.items() if count > 1]:

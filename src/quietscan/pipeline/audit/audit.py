@@ -93,7 +93,8 @@ def _study_faults(study: BaseStudy, rescore: int) -> Iterator[str]:
 
 
 def _comparison_faults(layout: Layout, name: str) -> Iterator[str]:
-    compared = open_comparison(layout, name)
+    if not (compared := open_comparison(layout, name)):
+        return
     own, manifests = compared.layout, read_manifests(compared.layout)
     yield from leak_faults(own, manifests)
     for run in (entrant.row.run for entrant in compared.entrants):

@@ -44,3 +44,8 @@ def build_table(compared: Compared) -> Table:
         f"over seeds if there are several, then the 95% interval over {unit}s. The best is in bold."
     )
     return Table(f"Comparison: {compared.name}", scale, text, sections, [*_notes(compared, unit)])
+
+
+def empty_table(name: str, scale: str) -> Table:
+    text = "There is nothing to compare: params.yaml no longer lists its methods."
+    return Table(f"Comparison: {name}", scale, text, [])

@@ -1,0 +1,151 @@
+"""Comparisons in params.yaml: their checks, their budgets and their tries."""
+
+import shutil
+from itertools import islice
+from pathlib import Path
+
+import pytest
+
+from quietscan.errors import QuietscanError
+from quietscan.pipeline import params, studies, tuned
+from quietscan.pipeline.claim_targets import comparison_work
+from quietscan.pipeline.recipes import read_recipe
+from quietscan.pipeline.tries import plan_tries, rate_factors
+from quietscan.pipeline.validation import validate
+from tests.workspace import ROOT, add_lines, set_params
+
+ON = "study: denomamba, data: main-25, score: test/main-25"
+MINE = f"""
+runs:
+  a: {{comparison: mine, model: denomamba, {ON}, tries: {{network.width: [8, 12], network.state: [4, 8]}}}}
+  b: {{comparison: mine, model: redcnn, {ON}}}
+  c: {{comparison: mine, model: edcnn, {ON}, tries: {{network.width: [4, 8, 8]}}}}
+comparisons:
+  mine: {{study: denomamba, sets: [main-25], against: a}}
+rows:
+  a: {{comparison: mine, run: a}}
+  b: {{comparison: mine, run: b}}
+  paper: {{comparison: mine, run: redcnn-25}}
+  noisy: {{comparison: mine, run: input}}
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("params.yaml", "tuned.json"):
+        shutil.copyfile(ROOT / name, name)
+    add_lines(tmp_path, MINE)
+
+
+def edit(**changes):
+    set_params(Path(), **changes)
+
+
+def swept():
+    """As if the last try of each run had won."""
+    number, planned = plan_tries("mine", "demo")
+    shared = {"tries": number, "after_test_scores": False}
+    runs = {
+        run: tuned.Tuned(entry=tuned.swept_entry(run), asked=t.asked, chosen=t.to_run[-1], **shared)
+        for run, t in planned.items()
+    }
+    tuned.record("demo", runs)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("rows.b.run", "redcn-25", "rows.b.run: .*did you mean 'redcnn-25'"),
+        ("rows.b.run", "a", "two of its rows name a"),
+        ("rows.b.run", "drl", "rows.b: drl is not scored on denomamba's data"),
+        ("rows.b.run", "no-cfm", "no-cfm is not scored on 'main-25', but on validation images"),
+        ("rows.b.comparison", "mien", "did you mean 'mine'"),
+        ("runs.b.comparison", "mien", "runs.b.comparison: .*did you mean 'mine'"),
+        ("comparisons.mine.against", "c", "against: must be the run of a row"),
+        ("comparisons.mine.sets", ["main-10"], "is not scored on 'main-10', but on main-25"),
+        ("comparisons.mine.training", {"stpes": 3}, "comparisons.mine.training: .*mean 'steps'"),
+        ("runs.b.tries", {"width": [1]}, "'width' is not one of network.X"),
+        ("runs.b.tries", {"network.widht": [1]}, "runs.b.tries.network: .*mean 'width'"),
+        ("runs.b.tries", {"training.batch": [2, 0]}, "batch: .*greater than 0"),
+        ("runs.redcnn-25.tries", {"network.width": [1]}, "only a run with a `comparison`"),
+        ("runs.redcnn-25.score", "test/main-25", "runs.redcnn-25.score"),
+        ("outside.built-in.path", "theirs.onnx", "where git could pick its files up"),
+        ("outside.built-in.range", [1, 0], "range must go from the lower"),
+        (
+            "filters.a",
+            {"study": "ps3t", "name": "x", "model": "input", "data": "all", "score": "test"},
+            "'a' is in two of",
+        ),
+    ],
+)
+def test_a_mistake_is_named(key, value, message):
+    edit(scale="smoke", **{key: value})
+    with pytest.raises(QuietscanError, match=message):
+        validate()
+
+
+def test_deleting_a_run_of_the_shipped_comparison_is_still_enough():
+    listed = params.read("runs", dict)
+    edit(
+        scale="smoke",
+        runs={k: v for k, v in listed.items() if k not in ("edcnn-25", "denomamba-25")},
+    )
+    validate()
+    assert comparison_work("ct").runs == ["redcnn-25", "uformer-25"]
+
+
+def test_a_comparisons_runs_share_one_budget_and_keep_their_learning_rates():
+    def budget(run):
+        schedule = read_recipe(run, "demo").schedule
+        return schedule.steps, schedule.batch, schedule.patch
+
+    assert {*map(budget, "abc")} == {(300, 4, 32)} and budget("redcnn-25") == (1800, 4, 40)
+    assert read_recipe("b", "demo").schedule.learning_rate == 0.0015
+    edit(**{"comparisons.mine.training": {"steps": 50}, "runs.c.training": {"batch": 9}})
+    assert [*map(budget, "abc")] == [(50, 4, 32), (50, 4, 32), (50, 9, 32)]
+    assert read_recipe("a", "paper").schedule.epochs is None
+
+
+def test_they_stay_out_of_the_paper_and_need_no_other_run():
+    assert not {*"abc"} & studies.setup_of(params.layout(), "denomamba").runs.keys()
+    work = comparison_work("mine")
+    assert (work.runs, work.filters) == (["a", "b", "redcnn-25"], ["input"])
+
+
+def test_every_run_gets_equally_many_distinct_tries():
+    number, planned = plan_tries("mine", "demo")
+    assert number == 4 and all(len({*map(repr, own.to_run)}) == 4 for own in planned.values())
+    rates = [one.get("training.learning_rate") for one in planned["b"].to_run]
+    assert rates == [None, 0.00474, 0.000474, 0.015]
+    assert len({round(f, 6) for f in islice(rate_factors(), 60)}) == 60
+
+
+def test_tries_of_an_earlier_sweep_count_for_the_baselines_too():
+    swept()
+    edit(**{"runs.a.tries": {"network.width": [16]}})
+    number, planned = plan_tries("mine", "demo")
+    assert number == 5 and [len(planned[run].to_run) for run in "abc"] == [1, 5, 5]
+    assert planned["b"].to_run[1] == {"training.learning_rate": 0.00474}  # not of the winner's rate
+
+
+def test_test_scores_come_last(monkeypatch):
+    with pytest.raises(QuietscanError, match="run `quietscan sweep mine` first"):
+        tuned.require_swept("b", "demo")
+    tuned.require_swept("redcnn-25", "demo")
+    swept()
+    tuned.require_swept("b", "demo")
+    assert read_recipe("a", "demo").network["width"] == 12
+    assert "width" not in read_recipe("a", "paper").network
+    with pytest.raises(QuietscanError, match="has not been tuned"):
+        tuned.require_swept("b", "paper")
+    with (
+        monkeypatch.context() as inside,
+        pytest.raises(QuietscanError, match="must not see the test"),
+    ):
+        inside.setenv("DVC_EXP_BASELINE_REV", "abc")
+        tuned.require_swept("b", "demo")
+    edit(**{"runs.a.network": {"width": 20}, "runs.b.repeats": 3})
+    assert read_recipe("a", "demo").network["width"] == 20
+    with pytest.raises(QuietscanError, match="a has not been tuned as it now stands"):
+        tuned.require_swept("b", "demo")
