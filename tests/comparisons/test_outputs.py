@@ -16,7 +16,7 @@ BODY = np.full((32, 32), -1000.0)
 BODY[4:20, 2:26], BODY[6:9, 4:8] = 40, 900
 NOISY = (BODY + RANDOM.normal(0, 30, BODY.shape)).astype(np.float32)
 CLEAN = np.rint(gaussian_filter(NOISY, 0.6))
-PHOTO = np.rint(gaussian_filter(RANDOM.uniform(0, 255, (24, 32, 3)), (1, 1, 0))).astype(np.uint8)
+PHOTO = (RANDOM.uniform(0, 30, (24, 32, 3)) + 6 * np.arange(32)[:, None]).astype(np.uint8)
 
 
 def read(tmp_path, noisy, name, save):

@@ -17,7 +17,8 @@ from tests.workspace import ROOT, add_lines, set_params
 ON = "study: denomamba, data: main-25, score: test/main-25"
 MINE = f"""
 runs:
-  a: {{comparison: mine, model: denomamba, {ON}, tries: {{network.width: [8, 12], network.state: [4, 8]}}}}
+  a: {{comparison: mine, model: denomamba, {ON},
+    tries: {{network.width: [8, 12], network.state: [4, 8]}}}}
   b: {{comparison: mine, model: redcnn, {ON}}}
   c: {{comparison: mine, model: edcnn, {ON}, tries: {{network.width: [4, 8, 8]}}}}
 comparisons:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import uniform_filter
 
 from quietscan.data.own import files_in
 from quietscan.data.stack import Stack
@@ -18,9 +19,8 @@ from quietscan.io.arrays import SUFFIXES, read_array
 
 LISTING = "inputs.csv"
 NAMED = 5  # files in a message
-# Denoising leaves an image's level and contrast about as they were. Other units do not.
-LARGEST_SHIFT = {2: (200, "HU"), 3: (64, "grey levels")}  # by the number of axes
-LARGEST_RESCALING = 20
+LARGEST_SHIFT = {2: 100, 3: 48}  # by the number of axes: in HU, and in grey levels
+LARGEST_FACTOR = 50
 
 
 def input_name(pairs: Stack, index: int, noisy: np.ndarray) -> str:
@@ -43,6 +43,21 @@ def _turns(image: np.ndarray) -> list[np.ndarray]:
     return [other for other in others if other.shape == image.shape]
 
 
+def _contrast(image: np.ndarray) -> float:
+    """The deviation of the means of 8×8 blocks, in which little noise is left."""
+    return float(uniform_filter(image, (8, 8, 1)[: image.ndim]).std())
+
+
+def _in_other_units(noisy: np.ndarray, output: np.ndarray, expected: np.ndarray) -> bool:
+    """Denoising leaves an image's level and contrast about as they were."""
+    limit, is_ct = LARGEST_SHIFT[noisy.ndim], noisy.ndim == 2
+    shown = (noisy > SOFT_TISSUE[0]) & (noisy < SOFT_TISSUE[1]) if is_ct else np.isfinite(noisy)
+    shift = abs(np.median((output - expected)[shown])) if shown.any() else 0
+    before, after = _contrast(noisy), _contrast(output)
+    rescaled = before > limit / 4 and not 1 / LARGEST_FACTOR < after / before < LARGEST_FACTOR
+    return shift > limit or rescaled or (is_ct and (output.min(), output.max()) == (0, 255))
+
+
 def _fault(noisy: np.ndarray, output: np.ndarray) -> str | None:
     """Why `output` cannot be a denoised version of `noisy`."""
     if output.shape != noisy.shape:
@@ -50,18 +65,13 @@ def _fault(noisy: np.ndarray, output: np.ndarray) -> str | None:
         return "is {}, but its input is {}: save it at the input's size".format(*sizes)
     if not np.isfinite(output).all():
         return "holds NaN or infinity"
-    limit, unit = LARGEST_SHIFT[noisy.ndim]
-    # A method may clip to a window, so only what every window shows is compared.
-    low, high = SOFT_TISSUE if unit == "HU" else (-np.inf, np.inf)
-    shown = (noisy > low) & (noisy < high)
-    shift = abs(np.median(output[shown] - noisy[shown])) if shown.any() else 0
-    spans = np.ptp(output), np.ptp(noisy)
-    shrunk = spans[0] <= 2 < limit < spans[1] and spans[0] > 0
-    if shift > limit or shrunk or spans[0] > LARGEST_RESCALING * max(spans[1], limit):
-        return f"runs from {output.min():g} to {output.max():g}: save it in {unit}, as its input is"
-    errors = [np.abs(image - noisy).mean() for image in (output, *_turns(output))]
+    expected = noisy.clip(output.min(), output.max())  # a method may clip to a window
+    errors = [np.abs(image - expected).mean() for image in (output, *_turns(output))]
     if 2 * min(errors) < errors[0]:
         return "is mirrored, turned or transposed: save its rows and columns as they were read"
+    if _in_other_units(noisy, output, expected):
+        unit = "HU" if noisy.ndim == 2 else "grey levels from 0 to 255"
+        return f"runs from {output.min():g} to {output.max():g}: save it in {unit}, as its input is"
     return None
 
 

@@ -31,7 +31,7 @@ def archive_rows(layout: Layout, name: str) -> None:
 
 
 def open_comparison(layout: Layout, name: str) -> Compared | None:
-    """None if too many of its methods are gone. Its study names the rows and knows their caveats."""
+    """None if its methods are gone. Its study names the rows and knows their caveats."""
     comparison = read_comparison(name)
     if not is_listed(comparison.against) or len(rows_of(name)) < 2:
         return None
