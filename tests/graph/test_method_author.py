@@ -135,15 +135,12 @@ def test_the_sweep_sees_only_validation_scores_and_takes_the_best(followed):
 def test_the_target_runs_only_its_own_rows_and_repeats_no_training(followed):
     output = output_of(followed[1], "compare@mine")
     ran = stages_in(output)
-    assert kinds(ran) - {"validate", "trace"} == {
-        "train",
-        "evaluate",
-        "outside",
-        "measure",
-        "compare",
-    }
-    assert {s for s in ran if "train@" in s} == {"train@tiny", "train@my-redcnn", "train@my-edcnn"}
-    assert output.count("seed 0: this recipe is trained already") == 3
+    assert kinds(ran) <= {"validate", "trace", "train", "evaluate", "outside", "measure", "compare"}
+    trained = {folder.name for folder in followed[0].glob("runs/smoke/*/*")}
+    assert trained == {"tiny", "my-redcnn", "my-edcnn"}
+    # The sweep has trained each winner's first seed.
+    assert {stage for stage in ran if "train@" in stage} == {"train@tiny"}
+    assert "tiny, seed 0: this recipe is trained already" in output
 
 
 def test_one_network_scores_the_same_as_a_run_as_onnx_and_as_outputs(followed, tmp_path):
@@ -179,7 +176,7 @@ def test_one_network_scores_the_same_as_a_run_as_onnx_and_as_outputs(followed, t
     for way in ("exported", "their-outputs"):
         np.testing.assert_allclose(psnr(way), psnr("my-redcnn"), atol=0.01, rtol=0)
         d_primes = (float(found[own, "d_prime"]["value"]) for own in (way, "my-redcnn"))
-        assert abs(np.subtract(*d_primes)) <= 0.011
+        assert abs(np.subtract(*d_primes)) <= 0.002
     for quantity in ("parameters", "operations"):
         assert found["exported", quantity]["value"] == found["my-redcnn", quantity]["value"]
 

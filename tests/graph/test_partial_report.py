@@ -60,7 +60,7 @@ def test_make_reports_the_rest_when_a_run_fails_and_leaves_out_what_is_out_of_da
     (project / ".venv").symlink_to(sys.prefix)
     make = "make", "repro", "CLAIMS=denomamba/headline", "--old-file=.venv/installed"
     done = run(project, *make, check=False)
-    assert done.returncode and "shows 78 of the 81 methods" in done.stdout
+    assert done.returncode and "shows 79 of the 82 methods" in done.stdout
     assert stages_in(done.stdout) == {"validate", "trace", "train@n2n-25"}
     missing = unfinished(project, "denomamba")
     assert "diverged at step" in missing["n2n-25"]

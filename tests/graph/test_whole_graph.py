@@ -84,7 +84,7 @@ def test_each_job_holds_the_code_and_parameters_that_its_stage_uses(finished):
 
 def test_an_edit_to_a_plot_only_draws_again(project):
     append(project / "src/quietscan/report/panels.py", "EDITED = True\n")
-    assert kinds(repro(project)) == {"validate", "trace", "render", "report", "headline"}
+    assert kinds(repro(project)) == {"validate", "trace", "render", "report", "headline", "compare"}
 
 
 def test_dvc_shows_a_few_numbers_for_each_run_and_overlays_the_curves(project):
@@ -164,7 +164,7 @@ def test_make_repro_fails_when_the_results_are_not_the_committed_ones(project):
 
 def test_snakemake_makes_the_same_bytes_and_neither_engine_repeats_the_other(project, tmp_path):
     other = copy_project(tmp_path / "other")
-    assert "shows 23 of the 81 methods" in run(other, "snakemake", "-c2", "headline").stdout
+    assert "shows 23 of the 82 methods" in run(other, "snakemake", "-c2", "headline").stdout
     first = contents(other, "data/smoke/samples/**/facts.json")
     assert trained(other) == set(HEADLINE)
     assert not list(other.glob("data/smoke/*/**/remote"))

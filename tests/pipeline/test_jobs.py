@@ -53,7 +53,8 @@ def test_an_edit_to_a_model_or_an_objective_repeats_its_runs(stale):
     edits = dict.fromkeys(["models/edcnn.py", "training/objectives/dugan.py"], "NEW = 1\n")
     assert stale(edits) == {
         *("train@edcnn-25", "train@edcnn-10", "evaluate@edcnn-25", "evaluate@edcnn-10"),
-        *("train@dugan-25", "train@dugan-10", "task@quality"),
+        *("train@dugan-25", "train@dugan-10", "task@quality", "measure@ct-edcnn"),
+        *("outside@built-in", "measure@ct-built-in"),  # a weights file may name any network
     }
 
 

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from quietscan.report.comparisons.compared import Compared, Entrant
 from quietscan.report.conventions import PARAMETERS
 from quietscan.report.table import Block, Cell, Column, Section
@@ -18,7 +20,11 @@ TRIES = Column("tries", "Tries")
 
 
 def _three_digits(value: float | None, factor: float) -> str | None:
-    return None if value is None else f"{float(f'{value * factor:.3g}'):.10g}"
+    return (
+        None
+        if value is None
+        else np.format_float_positional(value * factor, 3, fractional=False, trim="-")
+    )
 
 
 def _values(entrant: Entrant) -> dict[Column, object]:
@@ -50,6 +56,7 @@ def costs_section(compared: Compared) -> Section:
     rows = [
         replace(e.row, cells={c.key: Cell(str(value)) for c, value in _values(e).items() if value})
         for e in compared.entrants
+        if e.method.model != "input"
     ]
     columns = [
         replace(c, convention=f"timed on {devices(compared)}") if c == TIME else c
@@ -63,7 +70,7 @@ def costs_section(compared: Compared) -> Section:
         "stands for what is unknown or does not apply."
     )
     caption = "Tries are the settings that a sweep compared. Without a patch, images were whole."
-    block = Block(caption, columns, [row for row in rows if row.cells])
+    block = Block(caption, columns, rows)
     return Section("Size, speed and training", " ".join([text, *differences(compared)]), [block])
 
 

@@ -11,7 +11,7 @@ from quietscan.evaluation.metrics import BENCHMARK
 from quietscan.report.canvas import MARGIN, Canvas
 from quietscan.report.comparisons.compared import Compared, Entrant
 from quietscan.report.comparisons.costs import devices, differences
-from quietscan.report.comparisons.inference import over_units
+from quietscan.report.comparisons.inference import Difference
 from quietscan.report.comparisons.scores import metrics_of
 from quietscan.report.conventions import credits_for
 from quietscan.report.details import draw_details
@@ -65,7 +65,10 @@ def _quality_against_time(compared: Compared) -> Canvas:
         compared.tested[0],
         next(iter(metrics_of(compared).items())),
     )
-    means = f"Means with 95% intervals over {tested.unit}s, on {tested.name}: {tested.text}"
+    own = tested.samples[compared.against.row.run].values[column.key]
+    means = f"Means on {tested.name}: {tested.text}"
+    if len(tested.any_sample.units) > 1:
+        means += f" A bar is the 95% interval of the difference from {compared.against.row.label}."
     untimed = "A folder of outputs has no time, and is left out." * any(
         e.method.model == "outputs" for e in compared.entrants
     )
@@ -82,8 +85,10 @@ def _quality_against_time(compared: Compared) -> Canvas:
     axes = chart(canvas, BOX, "Time for one image (ms)", column.heading)
     for pen, entrant in zip(_pens(compared, timed), timed, strict=True):
         values = tested.samples[entrant.row.run].values[column.key]
-        (mean, low, high), ms = over_units(values, tested.folds), 1000 * entrant.measures.seconds
-        axes.plot([ms, ms], [low, high], color=pen.colour, linewidth=1)
+        mean, ms = values.mean(), 1000 * (entrant.measures.seconds or 0)
+        if entrant is not compared.against:
+            ends = own.mean() + np.array(Difference(values, own, tested.folds).interval()[1:])
+            axes.plot([ms, ms], ends, color=pen.colour, linewidth=1)
         axes.plot(ms, mean, "o", color=pen.colour, markersize=4)
         style = {"textcoords": "offset points", "fontsize": 7, "parse_math": False}
         axes.annotate(pen.label, (ms, mean), (4, 3), **style)

@@ -34,7 +34,8 @@ RGB_METRICS = {
         Column("ssim", "SSIM", "%", 1, factor=100, convention=RGB),
     ]
 }
-D_PRIME = Column("d_prime", "d'", better=1, convention="channelised Hotelling observer")
+POSSIBLE = {"ssim": (-1, 1), "rmse": (0, math.inf)}  # which Student's interval knows nothing of
+D_PRIME = Column("d_prime", "d'", better=1, digits=3, convention="channelised Hotelling observer")
 
 
 def metrics_of(compared: Compared) -> Mapping[str, Sequence[Column]]:
@@ -52,7 +53,9 @@ def _means(
     compared: Compared, caption: str, columns: Sequence[Column], values: Values, folds: Folds | None
 ) -> Block:
     def cell(column: Column, table: np.ndarray) -> Cell:
-        return _cell(column, over_units(table, folds), seed_spread(table))
+        mean, *ends = over_units(table, folds)
+        possible = POSSIBLE.get(column.key.partition("_")[0], (-math.inf, math.inf))
+        return _cell(column, Interval(mean, *np.clip(ends, *possible)), seed_spread(table))
 
     rows = [
         replace(e.row, cells={c.key: cell(c, values[e.row.run][c.key]) for c in columns})
