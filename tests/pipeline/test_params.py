@@ -77,7 +77,7 @@ def own_copy(tmp_path, monkeypatch):
         ("runs.ossmdnet-v1.sigma", None, "ossmdnet-v1: needs a sigma"),
         ("runs.ossmdnet-v1.score", "test", "choose from 'test/natural'"),
         ("filters.input.name", "a b", "only letters, digits"),
-        ("filters.input.name", "redcnn-25", "two filters or runs called 'redcnn-25'"),
+        ("filters.input.name", "redcnn-25", "two methods called 'redcnn-25'"),
         ("runs.mine", {"model": "redcnn", "data": "main-25", "score": "test"}, "runs.mine.study"),
         ("runs.drl.data", "main-25", "drl.data: 'main-25' is not defined"),
         ("studies", ["denomamba", "ps3t", "ossmdnet", "other"], "'other' is not defined"),

@@ -80,7 +80,7 @@ def test_only_the_registries_import_by_name():
 
 
 def test_dvcs_private_interface_is_used_in_one_file():
-    assert having(r"(?m)^ *(from|import) dvc") == {"pipeline/dvc_internals.py"}
+    assert having(r"(?m)^ *(from|import) dvc(?!\.api\b)") == {"pipeline/dvc_internals.py"}
 
 
 def test_a_package_imports_only_from_those_above_it():

@@ -41,7 +41,7 @@ HEADLINE += [f"{model}-natural-25" for model in PHOTOS]
 def _project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_: pytest.fail("plan is offline"))
-    for name in ("params.yaml", "kept-edits.json"):
+    for name in ("params.yaml", "kept-edits.json", "tuned.json"):
         shutil.copy(ROOT / name, name)
     for name in ("data/published", "stages"):
         shutil.copytree(ROOT / name, name)

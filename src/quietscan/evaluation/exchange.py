@@ -93,7 +93,7 @@ class Outputs:
             raise QuietscanError(
                 f"{folder} does not hold one output for each test image: {said}. Give each the "
                 f"name of its input, as {' or '.join(SUFFIXES)}. If the test images have changed, "
-                "run `quietscan export` again"
+                "export them again"
             )
         self._files = {name: found[name][0] for name in sorted(names)}
         self.files = [*self._files.values()]

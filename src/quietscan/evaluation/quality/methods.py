@@ -8,7 +8,7 @@ import torch
 
 from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
-from quietscan.evaluation.filters import as_scored
+from quietscan.evaluation.filters import FILTERS, as_scored
 from quietscan.evaluation.networks import run_network
 from quietscan.evaluation.quality.measure import frequencies, measure, stored
 from quietscan.evaluation.quality.scanning import Scans
@@ -26,7 +26,7 @@ def denoisers(layout: Layout, run: str, device: torch.device) -> Iterator[tuple[
     """The run as it was scored: with each of its seeds, and a filter at its tuned strength."""
     method = MetricFile.model_validate_json(layout.metrics(run).read_bytes())
     for repeat, seed in enumerate(sorted(map(int, method.seeds))):
-        if method.steps:
+        if method.model not in ("input", *FILTERS):
             model = load_model(layout.weights(run, repeat)).to(device)
             yield seed, partial(run_network, model, device=device)
         else:
