@@ -38,6 +38,8 @@ def _obstacle(model: Denoiser) -> str | None:
         return "it works on a scan's projections, and ONNX has no back-projection"
     if isinstance(model.network, GuidedDiffusion):
         return "it samples its result from seeded noise, in many steps"
+    if getattr(model.network, "tile", None):
+        return "the steps by which it cuts an image into tiles depend on the image's size"
     with skipped_scans() as scans:
         model(_image(model, CHECKED[0]), DOSE)
     return "ONNX has no operation for its selective scan" if scans else None
@@ -55,6 +57,21 @@ def _quiet() -> Iterator[None]:
         logging.disable(before)
 
 
+def _nanmedian(x: Any) -> Any:
+    """PyTorch's exporter lacks this, by which some networks measure an image's noise."""
+    from onnxscript import opset18 as op
+
+    values = op.Reshape(x, op.Constant(value_ints=[-1]))
+    values = op.Compress(values, op.Not(op.IsNaN(values)), axis=0)
+    count = op.Shape(values)
+    ordered, _ = op.TopK(values, count, largest=0)
+    ordered = op.Concat(ordered, op.Constant(value_floats=[torch.nan]), axis=0)  # if there is none
+    lower_middle = op.Div(
+        op.Sub(op.Squeeze(count), op.Constant(value_int=1)), op.Constant(value_int=2)
+    )
+    return op.Gather(ordered, lower_middle)
+
+
 def _traced(model: Denoiser) -> Any:
     """The `ModelProto` of the network, which sees the values that the card gives it."""
     takes, free = getattr(model.network, "takes", None), torch.export.Dim.DYNAMIC
@@ -67,6 +84,7 @@ def _traced(model: Denoiser) -> Any:
                 input_names=list(inputs),
                 output_names=["denoised"],
                 dynamic_shapes=({2: free, 3: free}, None)[: len(inputs)],
+                custom_translation_table={torch.ops.aten.nanmedian.default: _nanmedian},
                 opset_version=OPSET,
                 dynamo=True,
                 verbose=False,

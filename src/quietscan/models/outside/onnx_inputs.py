@@ -9,7 +9,10 @@ import numpy as np
 from quietscan.errors import QuietscanError
 
 TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(double)": np.float64}
-TOLD = {"dose": "dose", "sigma": "sigma|noise(?!d)"}  # patterns of a second input's name
+TOLD = {  # the names of a second input
+    "dose": r"dose(_?(level|fraction|map))?",
+    "sigma": r"((noise_?)?sigma|noise_?(level|std|map))(_?map)?",
+}
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,8 @@ class Port:
         return f"{self.name!r} ({', '.join(str(length or 'any') for length in self.shape)})"
 
     def meaning(self) -> str | None:
-        return next((k for k, name in TOLD.items() if re.search(name, self.name.lower())), None)
+        name = self.name.lower().removesuffix(":0")  # as TensorFlow ends it
+        return next((k for k, pattern in TOLD.items() if re.fullmatch(pattern, name)), None)
 
 
 def _port(argument: Any) -> Port:

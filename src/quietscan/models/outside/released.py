@@ -96,7 +96,7 @@ def load_released(
     file.require_whole(model)
     own_range = ARCHITECTURES[model].scales_each_slice and value_range is None
     if own_range or colours == 3:
-        value_range = value_range or (0, 255)
+        value_range = value_range or (0, 255)  # a slice's own extremes undo any range
     card = outside_card(model, arguments, colours, value_range, sigma)
     denoiser = ReleasedDenoiser(card, network, own_range)
     return denoiser.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
