@@ -1,5 +1,6 @@
 """`denoise` with ONNX files and the authors' checkpoints, and `onnx`."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -7,11 +8,14 @@ import pydicom
 import pytest
 import torch
 from PIL import Image
+from typer.testing import CliRunner
 
+from quietscan.cli.main import app
 from quietscan.cli.onnx_command import onnx
 from quietscan.errors import QuietscanError
 from quietscan.models.outside.loading import load_outside
 from tests.cli.test_dicom_output import hu
+from tests.cli.test_inspect import save
 from tests.io.test_dicom import write
 from tests.models.outside.authors import case
 from tests.models.outside.onnx_models import adding_sigma, blur, with_data_file
@@ -43,6 +47,15 @@ def test_a_windowed_model_smooths_tissue_and_leaves_bone(run, scan, caplog):
     assert len(caplog.messages) == 1 and "above 240 HU" in caplog.text
     with pytest.raises(QuietscanError, match=r"m\.onnx: .*--range"):
         run("denoise", scan, "c.dcm", "--weights", "m.onnx")
+
+
+def test_inspect_tests_lesions_with_the_same_options(run):
+    save("a.npy", slices=1)
+    options = ["--weights", str(blur(Path("m.onnx"))), *SOFT, "--pixel-mm", "0.8"]
+    run("denoise", "a.npy", "b.npy", *options)
+    words = ["inspect", "a.npy", "b.npy", "--json", *options]
+    (series,) = json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)["series"]
+    assert series["findings"][-1]["figures"]["after_is_its_output"] is True
 
 
 def test_another_range_or_data_file_makes_another_series(run, scan):

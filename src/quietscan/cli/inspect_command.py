@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from quietscan.cli.file_commands import Overwrite, PixelSize
+from quietscan.cli.file_commands import Overwrite, PixelSize, ValueRange
 from quietscan.errors import QuietscanError
 
 STATUS = {"passed": 0, "flagged": 1, "not measured": 3}
@@ -26,6 +26,7 @@ def inspect(
     weights: Annotated[
         Path | None, Option(help="Test these weights on inserted lesions instead.")
     ] = None,
+    value_range: ValueRange = None,
     strength: Annotated[float, Option(help="As given to denoise.")] = 1.0,
     dose: Annotated[float | None, Option(help="As given to denoise.")] = None,
     resample: Annotated[bool, Option(help="As given to denoise.")] = True,
@@ -54,9 +55,16 @@ def inspect(
         from quietscan.models.weights import SHIPPED
 
         denoising = Denoising(
-            weights or SHIPPED, dose, pixel_mm, resample, device, seed=seed, strength=strength
+            weights or SHIPPED,
+            dose,
+            pixel_mm,
+            resample,
+            device,
+            seed=seed,
+            strength=strength,
+            value_range=value_range,
         )
-    elif (strength, dose, resample, seed) != (1, None, True, 0):
+    elif (strength, dose, resample, seed, value_range) != (1, None, True, 0, None):
         raise QuietscanError("denoise's options serve the lesion check: add --lesions or --weights")
     results = inspecting.inspect_files(before, after, html, overwrite, slices, pixel_mm, denoising)
     record = inspecting.as_record(results)

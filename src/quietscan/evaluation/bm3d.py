@@ -9,8 +9,6 @@ from quietscan.errors import QuietscanError
 # The opponent colours, at unit length so that each has the noise of a band. Blocks are matched in
 # the first. The package's own transform divides by zero on a grey picture.
 OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
-# The package's thresholds suit images that span about 1. For CT that is a soft-tissue window.
-SPAN_HU, SPAN_RGB = 400, 255 * np.sqrt(3)
 SMALLEST_SIDE = 16  # it refuses less than a block
 
 
@@ -33,8 +31,7 @@ def bm3d(image: np.ndarray, sigma: float) -> np.ndarray:
     missing = [(0, max(0, SMALLEST_SIDE - side)) for side in (height, width)]
     seen = np.pad(image.astype(float), [*missing, (0, 0)][: image.ndim], "symmetric")
     if image.ndim == 2:
-        result = package.bm3d(seen / SPAN_HU, sigma / SPAN_HU, profile) * SPAN_HU
+        result = package.bm3d(seen, sigma, profile)
     else:
-        colours = seen @ OPPONENT.T / SPAN_RGB
-        result = package.bm3d(colours, sigma / SPAN_RGB, profile) @ OPPONENT * SPAN_RGB
+        result = package.bm3d(seen @ OPPONENT.T, sigma, profile) @ OPPONENT
     return result[:height, :width].astype(np.float32)

@@ -98,7 +98,7 @@ class ByValue(nn.Module):
 
 
 @pytest.mark.parametrize(
-    ("network", "message"), [(BySize(), "differs from the network"), (ByValue(), "exporter says")]
+    ("network", "message"), [(BySize(), "differs from the network"), (ByValue(), "own cannot be")]
 )
 def test_a_failed_export_leaves_the_old_file(network, message, tmp_path):
     (path := tmp_path / "net.onnx").write_text("old")
