@@ -69,7 +69,7 @@ class Checkpoint:
             return tensor.float()
         return torch.zeros(tuple(shape))
 
-    def fill(self, name: str, *layers: nn.Module, kernel: Sequence[int] = ()) -> None:
+    def fill(self, name: str, *layers: nn.Module, kernel: tuple[int, ...] = ()) -> None:
         """Give their layer `name` to ours. Several of ours share its outputs, in order.
 
         `kernel` is that of their convolution, where ours is a matrix product.

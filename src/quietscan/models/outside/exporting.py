@@ -59,8 +59,9 @@ def _quiet() -> Iterator[None]:
 
 def _nanmedian(x: Any) -> Any:
     """PyTorch's exporter lacks this, by which some networks measure an image's noise."""
-    from onnxscript import opset18 as op
+    from onnxscript import opset18
 
+    op: Any = opset18
     values = op.Reshape(x, op.Constant(value_ints=[-1]))
     values = op.Compress(values, op.Not(op.IsNaN(values)), axis=0)
     count = op.Shape(values)

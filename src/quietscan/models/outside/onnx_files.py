@@ -45,7 +45,7 @@ def graphs(graph: Any) -> Iterator[Any]:
 
 def constants(model: Any) -> dict[str, Any]:
     """Every stored tensor, by the name under which nodes read it."""
-    found = {}
+    found: dict[str, Any] = {}
     for graph in graphs(model.graph):
         found |= {tensor.name: tensor for tensor in graph.initializer}
         for node in graph.node:
