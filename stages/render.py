@@ -5,6 +5,7 @@ from quietscan.files import digest, write_json
 from quietscan.pipeline import params, stage
 from quietscan.pipeline.studies import open_study
 from quietscan.report.parts import parts_of, write_part
+from quietscan.report.references import write_bibtex
 
 
 def main(name: str, *chosen: str) -> None:
@@ -14,6 +15,7 @@ def main(name: str, *chosen: str) -> None:
     for part in chosen or parts:
         write_part(study, part, parts[part]())
     if not chosen:
+        write_bibtex(study.layout)
         write_json(study.layout.data / "rendered" / f"{name}.json", digest(study.layout.report))
 
 

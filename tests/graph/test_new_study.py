@@ -22,6 +22,6 @@ def test_a_fourth_study_is_on_the_page_and_retrains_no_other_run(project):
     }
     assert before and before.items() < contents(project, "runs/smoke/*/*/*.safetensors").items()
     page = (project / "reports/smoke/index.html").read_text("utf-8")
-    for shown in ("Half dose, Table 1", 'src="halfdose/figure1.png"', "RED-CNN gains this much"):
+    for shown in ("Table 1: Denoising at half dose", 'src="halfdose/figure1.png"', "RED-CNN gains"):
         assert shown in page
     assert "passed" in run(project, "quietscan", "audit").stdout

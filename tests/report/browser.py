@@ -1,6 +1,8 @@
 """The page in headless Chromium, with the network off."""
 
+import base64
 import json
+import subprocess
 from pathlib import Path
 
 from selenium import webdriver
@@ -9,8 +11,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
 CHROMIUM, DRIVER = Path("/usr/bin/chromium"), Path("/usr/bin/chromedriver")
-PHONE = {"width": 375, "height": 740, "deviceScaleFactor": 1, "mobile": False}
-_OPEN_ALL = "for (const each of document.querySelectorAll('details')) each.open = true"
+PHONE = {"width": 390, "height": 844, "deviceScaleFactor": 1, "mobile": False}
+OPEN_ALL = "for (const each of document.querySelectorAll('details')) each.open = true"
 _BROKEN_IMAGES = """
 return Promise.all([...document.images].map((i) => i.decode().then(() => [], () => [i.src])))
     .then((found) => found.flat())"""
@@ -19,8 +21,45 @@ _TOO_WIDE = """
 const width = document.documentElement.clientWidth;
 return [...document.querySelectorAll('body, body *:not(.scroll *, option)')]
     .filter((e) => e.getBoundingClientRect().right > width + 0.5
-        || (e.matches('body, .cards li') && e.scrollWidth > e.clientWidth))
+        || (e.matches('body, .claim, .paper, .lines td') && e.scrollWidth > e.clientWidth))
     .map((e) => e.outerHTML.slice(0, 80))"""
+
+
+def show(browser, path, width, height):
+    browser.execute_cdp_cmd(
+        "Emulation.setDeviceMetricsOverride", PHONE | {"width": width, "height": height}
+    )
+    browser.get("data:,")
+    browser.get(path.as_uri())
+
+
+def scripts(browser, on):
+    browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": not on})
+
+
+def visible(browser, selector, field="id"):
+    script = """return [...document.querySelectorAll(arguments[0])]
+        .filter((e) => e.checkVisibility()).map((e) => e[arguments[1]])"""
+    return browser.execute_script(script, selector, field)
+
+
+def printed(browser):
+    """The text of the page on A4 paper, in the order in which it is drawn, without spaces."""
+    paper = {"paperWidth": 8.27, "paperHeight": 11.69}
+    pdf = base64.b64decode(browser.execute_cdp_cmd("Page.printToPDF", paper)["data"])
+    text = subprocess.check_output(["pdftotext", "-raw", "-", "-"], input=pdf).decode()
+    return "".join(text.split())
+
+
+def cut_off_in_print(browser, path):
+    """Chromium shrinks a page that is too wide, so the PDF's text alone would not tell."""
+    show(browser, path, 703, 1000)  # A4 less its margins
+    browser.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": True})
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+    browser.execute_script(OPEN_ALL)
+    found = browser.execute_script(_TOO_WIDE.replace(".scroll *, ", ""))
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})
+    return found
 
 
 def chromium():
@@ -68,9 +107,9 @@ def check_in_browser(path):
         browser.get("data:,")
         browser.get_log("performance")  # forgets the browser's own first page
         browser.get(path.as_uri())
-        assert browser.execute_script("return [navigator.onLine, innerWidth]") == [False, 375]
-        browser.execute_script(_OPEN_ALL)
-        assert browser.execute_script(_TOO_WIDE) == []
+        assert browser.execute_script("return [navigator.onLine, innerWidth]") == [False, 390]
+        browser.execute_script(OPEN_ALL)
+        assert not (wide := browser.execute_script(_TOO_WIDE)), wide
         for study in ("denomamba", "ps3t", "ossmdnet"):
             _check_slider(browser, browser.find_element(By.CSS_SELECTOR, f"#{study} .compare"))
         assert browser.execute_script(_BROKEN_IMAGES) == []

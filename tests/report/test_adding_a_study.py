@@ -42,7 +42,11 @@ def test_the_documented_study_gives_a_table_a_figure_a_claim_and_a_page(tmp_path
     stage("report")
 
     page = (layout.reports / "index.html").read_text("utf-8")
-    assert "Half dose, Table 1" in page and "44.70" in page and "halfdose/figure1.png" in page
+    assert (
+        "Table 1: Denoising at half dose" in page
+        and "44.70" in page
+        and "halfdose/figure1.png" in page
+    )
     assert (layout.data / "rendered/halfdose.json").exists()
     [claim] = csv.DictReader((layout.reports / "claims.csv").read_text("utf-8").splitlines())
     # Half the error is 6.02 dB.

@@ -8,7 +8,8 @@ from PIL import Image
 
 from quietscan.errors import QuietscanError
 from quietscan.report.canvas import DPI
-from quietscan.report.zoom import choose_zoom
+from quietscan.report.panels import Plate, draw_plates
+from quietscan.report.zoom import Square, choose_zoom
 from tests.report.constructed import Project
 
 
@@ -76,22 +77,25 @@ def test_saved_files_show_the_real_patient_repeat_and_hold_no_date(project):
     left, right, bottom, top = canvas.axes.images[1].get_extent()
     centre = (round(DPI * (left + right) / 2), round(DPI * (top + bottom) / 2))
     assert Image.open("a.png").convert("RGB").getpixel(centre) == pytest.approx((191,) * 3, abs=2)
-    for phrase in (
-        r"$\x$ a_b%",
-        "demo scale",
-        "LIDC-IDRI-0001",
-        "CC BY 3.0",
-        "stand-in",
-        "reduced",
-    ):
+    for phrase in (r"$\x$ a_b%", "demo scale", "LIDC-IDRI", "CC BY 3.0", "stand-in", "‡ reduced"):
         assert phrase in words(canvas)
+    caption = Image.open("a.png").info["Description"]
+    for phrase in ("LIDC-IDRI-0001", "Window −150…350 HU", "the most edges"):
+        assert phrase in caption and phrase not in words(canvas)
+
+
+def test_a_figure_without_a_label_keeps_its_caption_in_sight():
+    canvas = draw_plates(
+        [Plate("A", "CC BY 3.0", [("a", np.zeros((4, 4)))], zoom=Square(0, 0, 2))], "Why"
+    )
+    assert "CC BY 3.0" in words(canvas) and "Why" in words(canvas)
 
 
 def test_other_scans_get_no_credit_and_a_missing_piglet_is_explained():
     project = Project(main=[("real", "own scans", 1)], piglet=())
     canvas = project.study().figure(5)
-    assert "data/scans/piglet" in words(canvas) and "own scans" in words(canvas)
-    assert "CC BY" not in words(canvas)
+    assert "data/scans/piglet" in words(canvas) and "own scans" in canvas.caption
+    assert "CC BY" not in words(canvas) and "stand-in" not in words(canvas)
     assert len(canvas.axes.images) == 4
 
 

@@ -5,14 +5,13 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from quietscan.report.formats import latex, markdown, markup, tidy
+from quietscan.report.formats import latex, markdown, tidy
 from quietscan.report.formats.files import write_table
 from quietscan.report.table import Block, Cell, Column, Row, Section, Table, with_best
 
@@ -30,6 +29,10 @@ AWKWARD = [
 ]
 COLUMNS = [Column("psnr", "PSNR", "dB", 1), Column("rmse", "RMSE", "%", -1)]
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+needs_latex = pytest.mark.skipif(
+    not (shutil.which("pdflatex") and shutil.which("pdftotext")),
+    reason="needs pdfLaTeX and Poppler",
+)
 
 
 def table(names):
@@ -66,20 +69,11 @@ def test_markdown_keeps_any_name_as_text(name):
     assert_markdown_keeps([name])
 
 
-def test_html_keeps_awkward_names_as_text():
-    page = ElementTree.fromstring(f"<div>{markup.render(table(AWKWARD))}</div>")
-    assert [th.text for th in page.iterfind(".//tbody/tr/th")] == AWKWARD
-    assert [li.text for li in page.iter("li")] == [f"{n}: {n}" for n in AWKWARD]
-    assert [p.text for p in page.iter("p")] == [AWKWARD[0]] * 3
-    assert not list(page.iter("b"))
-
-
 def test_every_format_shows_the_stub_the_second_best_and_intervals():
     cells = {"psnr": Cell("1.5", second=True, interval=("1.0", "2.0"))}
     block = Block("", COLUMNS, [Row("a", "a", cells)], stub="Epoch")
     shown = Table("", "demo", "", [Section("", "", [block])])
     for form, cell in (
-        (markup, "<u>1.5 [1.0, 2.0]</u>"),
         (markdown, r"<ins>1.5 \[1.0, 2.0\]</ins>"),
         (latex, r"\underline{1.5 {[}1.0, 2.0{]}}"),
     ):
@@ -99,10 +93,7 @@ def test_latex_escapes():
     assert latex.escape("é\n肺") == "é (U+80BA)"
 
 
-@pytest.mark.skipif(
-    not (shutil.which("pdflatex") and shutil.which("pdftotext")),
-    reason="needs pdfLaTeX and Poppler",
-)
+@needs_latex
 def test_latex_compiles_and_keeps_awkward_names_as_text():
     symbols = "d′ ³ ² ⁻¹ ₅₀ σ √ ≥ ≤ ≈ μ µ ✓ ✗ κ λ ° · — “’ ¶ † ‡ § → … Δ × – ` --"
     assert "U+" not in latex.escape(symbols)

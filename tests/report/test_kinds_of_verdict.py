@@ -53,14 +53,16 @@ def test_the_page_shows_each_verdict_of_both_kinds(layout, monkeypatch):
         lines = {line["id"]: line for line in csv.DictReader(file)}
     page = (layout.reports / "index.html").read_text("utf-8")
     for rivals, verdict in EXPECTED.items():
-        [card] = (c for c in page.split("<li>") if lines[f"{rivals}-25.psnr"]["claim"] in c)
+        [card] = (c for c in page.split("<article") if f'claim-{rivals}-25">\n' in c)
+        card = card.partition("</article>")[0]
+        assert lines[f"{rivals}-25.psnr"]["claim"] in card
         assert card.count("our reading of the channel scan") == 1
         for suffix, kind in (("", "reproduction"), (".external", "replication")):
             line = lines[f"{rivals}-25.psnr{suffix}"]
             assert (line["verdict"], line["kind"]) == (verdict, kind)
-            assert re.search(rf"PSNR.*>{verdict} <small>{kind}", card)
+            assert re.search(rf"By {kind}.*\n.*PSNR.*\n.*\n.*\n.*>{verdict}</b>", card)
             count = sum((n["verdict"], n["kind"]) == (verdict, kind) for n in lines.values())
-            assert f"{verdict.title()} <small>by {kind}</small></th><td>{count}<" in page
+            assert re.search(rf"{verdict} \([^)]*\b{count} by {kind}", page)
     assert "<code>make repro SCALE=paper CLAIMS=denomamba/best-10</code>" in page
 
 

@@ -205,6 +205,8 @@ def test_a_figure_keeps_each_methods_colours_and_repeats(study):
     ],
 )
 def test_figures_say_what_they_show(study, number, panels, words):
-    axes = study.figure(number).axes
-    assert len(axes.images) == panels
-    assert words in " ".join(text.get_text() for text in axes.texts)
+    canvas = study.figure(number)
+    assert len(canvas.axes.images) == panels
+    assert words in canvas.caption
+    drawn = " ".join(text.get_text() for text in canvas.axes.texts)
+    assert ("demo scale, on stand-in data" if panels else words) in drawn

@@ -23,8 +23,9 @@ def charts(canvas):
 def test_panels_show_each_row_and_the_reference_and_name_their_data(project, number, rows, named):
     canvas = project.study().figure(number)
     assert len(canvas.axes.images) == 2 * 2 * (rows + 1)
-    for text in (named, "data/scans/head", "CC BY 3.0", "Sinograms: projected from images"):
+    for text in (named, "data/scans/head", "CC BY 3.0", "demo scale, on stand-in data"):
         assert text in words(canvas)
+    assert "Sinograms: projected from images" in canvas.caption
 
 
 def test_profiles_are_the_pixels_under_the_line_whatever_the_methods_give(project):

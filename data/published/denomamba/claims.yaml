@@ -79,7 +79,7 @@ panels:
 claims:
   - id: overall
     section: Abstract
-    text: DenoMamba gains this much over the nine baselines on average (read as the mean of Tables 1–4).
+    text: DenoMamba gains $psnr dB PSNR, $ssim% SSIM and $rmse% RMSE over the nine baselines on average (read as the mean of Tables 1–4).
     <<: &gain {kind: gain, of: denomamba}
     panels: [same/*, same/*, piglet/*, shift/*]
     over: *baselines
@@ -93,21 +93,21 @@ claims:
     over: *baselines
   - id: convolutional-25
     section: "5.1"
-    text: At 25% dose, DenoMamba gains this much over the convolutional baselines.
+    text: At 25% dose, DenoMamba gains $psnr dB PSNR, $ssim% SSIM and $rmse% RMSE over the convolutional baselines.
     <<: *gain
     panels: [same/25]
     over: *convolutional
     stated: {psnr: "1.8", ssim: "0.8", rmse: "1.7"}
   - id: generative-25
     section: "5.1"
-    text: At 25% dose, DenoMamba gains this much over the generative baselines.
+    text: At 25% dose, DenoMamba gains $psnr dB PSNR, $ssim% SSIM and $rmse% RMSE over the generative baselines.
     <<: *gain
     panels: [same/25]
     over: *generative
     stated: {psnr: "2.4", ssim: "1.8", rmse: "2.3"}
   - id: contextual-25
     section: "5.1"
-    text: At 25% dose, DenoMamba gains this much over the transformer and state-space baselines.
+    text: At 25% dose, DenoMamba gains $psnr dB PSNR, $ssim% SSIM and $rmse% RMSE over the transformer and state-space baselines.
     <<: *gain
     panels: [same/25]
     over: *contextual
@@ -121,21 +121,21 @@ claims:
     over: *baselines
   - id: convolutional-10
     section: "5.1"
-    text: At 10% dose, DenoMamba gains this much over the convolutional baselines.
+    text: At 10% dose, DenoMamba gains $psnr dB PSNR, $ssim% SSIM and $rmse% RMSE over the convolutional baselines.
     <<: *gain
     panels: [same/10]
     over: *convolutional
     stated: {psnr: "1.9", ssim: "1.6", rmse: "2.5"}
   - id: generative-10
     section: "5.1"
-    text: At 10% dose, DenoMamba gains this much over the generative baselines.
+    text: At 10% dose, DenoMamba gains $psnr dB PSNR, $ssim% SSIM and $rmse% RMSE over the generative baselines.
     <<: *gain
     panels: [same/10]
     over: *generative
     stated: {psnr: "2.0", ssim: "1.8", rmse: "2.6"}
   - id: contextual-10
     section: "5.1"
-    text: At 10% dose, DenoMamba gains this much over the transformer and state-space baselines.
+    text: At 10% dose, DenoMamba gains $psnr dB PSNR, $ssim% SSIM and $rmse% RMSE over the transformer and state-space baselines.
     <<: *gain
     panels: [same/10]
     over: *contextual
@@ -149,21 +149,21 @@ claims:
     over: *baselines
   - id: convolutional-piglet
     section: "5.2"
-    text: On the Piglet scans, trained at either dose, DenoMamba gains this much over the convolutional baselines.
+    text: On the Piglet scans, trained at either dose, DenoMamba gains $psnr dB PSNR, $ssim% SSIM and $rmse% RMSE over the convolutional baselines.
     <<: *gain
     panels: [piglet/*]
     over: *convolutional
     stated: {psnr: "1.3", ssim: "1.8", rmse: "3.5"}
   - id: generative-piglet
     section: "5.2"
-    text: On the Piglet scans, trained at either dose, DenoMamba gains this much over the generative baselines.
+    text: On the Piglet scans, trained at either dose, DenoMamba gains $psnr dB PSNR, $ssim% SSIM and $rmse% RMSE over the generative baselines.
     <<: *gain
     panels: [piglet/*]
     over: *generative
     stated: {psnr: "2.5", ssim: "4.5", rmse: "7.8"}
   - id: contextual-piglet
     section: "5.2"
-    text: On the Piglet scans, trained at either dose, DenoMamba gains this much over the transformer and state-space baselines.
+    text: On the Piglet scans, trained at either dose, DenoMamba gains $psnr dB PSNR, $ssim% SSIM and $rmse% RMSE over the transformer and state-space baselines.
     <<: *gain
     panels: [piglet/*]
     over: *contextual
@@ -194,21 +194,21 @@ claims:
     over: *baselines
   - id: convolutional-shift
     section: "5.2"
-    text: At the dose that it was not trained on, in both directions, DenoMamba gains this much over the convolutional baselines.
+    text: At the dose that it was not trained on, in both directions, DenoMamba gains $psnr dB PSNR, $ssim% SSIM and $rmse% RMSE over the convolutional baselines.
     <<: *gain
     panels: [shift/*]
     over: *convolutional
     stated: {psnr: "1.2", ssim: "1.5", rmse: "1.9"}
   - id: generative-shift
     section: "5.2"
-    text: At the dose that it was not trained on, in both directions, DenoMamba gains this much over the generative baselines.
+    text: At the dose that it was not trained on, in both directions, DenoMamba gains $psnr dB PSNR, $ssim% SSIM and $rmse% RMSE over the generative baselines.
     <<: *gain
     panels: [shift/*]
     over: *generative
     stated: {psnr: "1.8", ssim: "2.0", rmse: "2.6"}
   - id: contextual-shift
     section: "5.2"
-    text: At the dose that it was not trained on, in both directions, DenoMamba gains this much over the transformer and state-space baselines.
+    text: At the dose that it was not trained on, in both directions, DenoMamba gains $psnr dB PSNR, $ssim% SSIM and $rmse% RMSE over the transformer and state-space baselines.
     <<: *gain
     panels: [shift/*]
     over: *contextual
@@ -254,7 +254,7 @@ claims:
     untestable: *hardware
   - id: time
     section: Table 5
-    text: DenoMamba takes this long per slice on an RTX 3090.
+    text: DenoMamba takes $seconds s per slice on an RTX 3090.
     kind: value
     of: denomamba
     panels: [table5]

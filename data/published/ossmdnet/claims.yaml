@@ -60,7 +60,7 @@ panels:
 claims:
   - id: aid-25-mambair
     section: Abstract
-    text: OSSMDNet gains this much over MambaIR (read as AID at σ = 25, whose cells give both figures).
+    text: OSSMDNet gains $psnr dB PSNR and $ssim SSIM over MambaIR (read as AID at σ = 25, whose cells give both figures).
     <<: &gain {kind: gain, of: ossmdnet}
     panels: [remote/aid/25]
     over: [mambair]
@@ -87,43 +87,43 @@ claims:
     panels: [remote/*/50]
 
   - {id: cbsd68-25-dncnn, section: "4.3", <<: *gain, panels: [natural/cbsd68/25], over: [dncnn], stated: {psnr: "0.57"},
-     text: "On CBSD68 at σ = 25, OSSMDNet gains this much over DnCNN."}
+     text: "On CBSD68 at σ = 25, OSSMDNet gains $psnr dB PSNR over DnCNN."}
   - {id: cbsd68-25-restormer, section: "4.3", <<: *gain, panels: [natural/cbsd68/25], over: [restormer], stated: {psnr: "0.53"},
-     text: "On CBSD68 at σ = 25, OSSMDNet gains this much over Restormer."}
+     text: "On CBSD68 at σ = 25, OSSMDNet gains $psnr dB PSNR over Restormer."}
   - {id: cbsd68-25-drunet, section: "4.3", <<: *gain, panels: [natural/cbsd68/25], over: [drunet], stated: {psnr: "0.14"},
-     text: "On CBSD68 at σ = 25, OSSMDNet gains this much over DRUNet."}
+     text: "On CBSD68 at σ = 25, OSSMDNet gains $psnr dB PSNR over DRUNet."}
   - {id: cbsd68-25-scunet, section: "4.3", <<: *gain, panels: [natural/cbsd68/25], over: [scunet], stated: {psnr: "0.11"},
-     text: "On CBSD68 at σ = 25, OSSMDNet gains this much over SCUNet."}
+     text: "On CBSD68 at σ = 25, OSSMDNet gains $psnr dB PSNR over SCUNet."}
   - {id: cbsd68-25-mambair, section: "4.3", <<: *gain, panels: [natural/cbsd68/25], over: [mambair], stated: {psnr: "0.04"},
-     text: "On CBSD68 at σ = 25, OSSMDNet gains this much over MambaIR."}
+     text: "On CBSD68 at σ = 25, OSSMDNet gains $psnr dB PSNR over MambaIR."}
   - {id: urban100-50-dncnn, section: "4.3", <<: *gain, panels: [natural/urban100/50], over: [dncnn], stated: {psnr: "1.92"},
-     text: "On Urban100 at σ = 50, OSSMDNet gains this much over DnCNN."}
+     text: "On Urban100 at σ = 50, OSSMDNet gains $psnr dB PSNR over DnCNN."}
   - {id: urban100-50-restormer, section: "4.3", <<: *gain, panels: [natural/urban100/50], over: [restormer], stated: {psnr: "1.87"},
-     text: "On Urban100 at σ = 50, OSSMDNet gains this much over Restormer."}
+     text: "On Urban100 at σ = 50, OSSMDNet gains $psnr dB PSNR over Restormer."}
   - {id: urban100-50-drunet, section: "4.3", <<: *gain, panels: [natural/urban100/50], over: [drunet], stated: {psnr: "0.45"},
-     text: "On Urban100 at σ = 50, OSSMDNet gains this much over DRUNet."}
+     text: "On Urban100 at σ = 50, OSSMDNet gains $psnr dB PSNR over DRUNet."}
   - {id: urban100-50-scunet, section: "4.3", <<: *gain, panels: [natural/urban100/50], over: [scunet], stated: {psnr: "0.63"},
-     text: "On Urban100 at σ = 50, OSSMDNet gains this much over SCUNet."}
+     text: "On Urban100 at σ = 50, OSSMDNet gains $psnr dB PSNR over SCUNet."}
   - {id: urban100-50-mambair, section: "4.3", <<: *gain, panels: [natural/urban100/50], over: [mambair], stated: {psnr: "0.07"},
-     text: "On Urban100 at σ = 50, OSSMDNet gains this much over MambaIR."}
+     text: "On Urban100 at σ = 50, OSSMDNet gains $psnr dB PSNR over MambaIR."}
   - {id: aid-25-dncnn, section: "4.4", <<: *gain, panels: [remote/aid/25], over: [dncnn], stated: {psnr: "0.49"},
-     text: "On AID at σ = 25, OSSMDNet gains this much over DnCNN."}
+     text: "On AID at σ = 25, OSSMDNet gains $psnr dB PSNR over DnCNN."}
   - {id: aid-25-restormer, section: "4.4", <<: *gain, panels: [remote/aid/25], over: [restormer], stated: {psnr: "0.12"},
-     text: "On AID at σ = 25, OSSMDNet gains this much over Restormer."}
+     text: "On AID at σ = 25, OSSMDNet gains $psnr dB PSNR over Restormer."}
   - {id: aid-25-drunet, section: "4.4", <<: *gain, panels: [remote/aid/25], over: [drunet], stated: {psnr: "0.07"},
-     text: "On AID at σ = 25, OSSMDNet gains this much over DRUNet."}
+     text: "On AID at σ = 25, OSSMDNet gains $psnr dB PSNR over DRUNet."}
   - {id: aid-25-scunet, section: "4.4", <<: *gain, panels: [remote/aid/25], over: [scunet], stated: {psnr: "0.03"},
-     text: "On AID at σ = 25, OSSMDNet gains this much over SCUNet."}
+     text: "On AID at σ = 25, OSSMDNet gains $psnr dB PSNR over SCUNet."}
   - {id: whu-rs19-25-drunet, section: "4.4", <<: *gain, panels: [remote/whu-rs19/25], over: [drunet], stated: {psnr: "0.10"},
-     text: "On WHU-RS19 at σ = 25, OSSMDNet gains this much over DRUNet."}
+     text: "On WHU-RS19 at σ = 25, OSSMDNet gains $psnr dB PSNR over DRUNet."}
   - {id: dota-50-dncnn, section: "4.4", <<: *gain, panels: [remote/dota/50], over: [dncnn], stated: {psnr: "1.08"},
-     text: "On DOTA at σ = 50, OSSMDNet gains this much over DnCNN."}
+     text: "On DOTA at σ = 50, OSSMDNet gains $psnr dB PSNR over DnCNN."}
   - {id: dota-50-restormer, section: "4.4", <<: *gain, panels: [remote/dota/50], over: [restormer], stated: {psnr: "1.23"},
-     text: "On DOTA at σ = 50, OSSMDNet gains this much over Restormer."}
+     text: "On DOTA at σ = 50, OSSMDNet gains $psnr dB PSNR over Restormer."}
   - {id: dota-50-drunet, section: "4.4", <<: *gain, panels: [remote/dota/50], over: [drunet], stated: {psnr: "0.11"},
-     text: "On DOTA at σ = 50, OSSMDNet gains about this much over DRUNet."}
+     text: "On DOTA at σ = 50, OSSMDNet gains about $psnr dB PSNR over DRUNet."}
   - {id: dota-50-scunet, section: "4.4", <<: *gain, panels: [remote/dota/50], over: [scunet], stated: {psnr: "0.09"},
-     text: "On DOTA at σ = 50, OSSMDNet gains about this much over SCUNet."}
+     text: "On DOTA at σ = 50, OSSMDNet gains about $psnr dB PSNR over SCUNet."}
   - id: natural-lead-grows
     section: "4.3"
     text: On natural images, OSSMDNet's mean lead is larger at σ = 50 than at σ = 25.
@@ -153,51 +153,51 @@ claims:
     untestable: &scene the paper classifies one scene, and gives neither the scene nor its labels
   - id: classes-gain
     section: "4.5"
-    text: In that classification, OSSMDNet gains this much over MambaIR.
+    text: In that classification, OSSMDNet gains $accuracy% relative accuracy and $kappa% relative kappa over MambaIR.
     <<: *gain
     panels: [classes]
     over: [mambair]
     stated: {accuracy: "1.43", kappa: "0.66"}
     untestable: *scene
   - {id: classes-input, section: "4.5", <<: &kept {kind: value, panels: [classes], untestable: *scene}, of: input, stated: {accuracy: "77.10", kappa: "47.60"},
-     text: "On the noisy image, the classifier keeps this share of its score on the clean image."}
+     text: "On the noisy image, the classifier keeps $accuracy% of its accuracy and $kappa% of its kappa on the clean image."}
   - {id: classes-dncnn, section: "4.5", <<: *kept, of: dncnn, stated: {accuracy: "92.96", kappa: "84.06"},
-     text: "After DnCNN, the classifier keeps this share of its score on the clean image."}
+     text: "After DnCNN, the classifier keeps $accuracy% of its accuracy and $kappa% of its kappa on the clean image."}
   - {id: classes-drunet, section: "4.5", <<: *kept, of: drunet, stated: {accuracy: "95.47", kappa: "91.51"},
-     text: "After DRUNet, the classifier keeps this share of its score on the clean image."}
+     text: "After DRUNet, the classifier keeps $accuracy% of its accuracy and $kappa% of its kappa on the clean image."}
   - {id: classes-scunet, section: "4.5", <<: *kept, of: scunet, stated: {accuracy: "96.57", kappa: "93.42"},
-     text: "After SCUNet, the classifier keeps this share of its score on the clean image."}
+     text: "After SCUNet, the classifier keeps $accuracy% of its accuracy and $kappa% of its kappa on the clean image."}
   - {id: classes-restormer, section: "4.5", <<: *kept, of: restormer, stated: {accuracy: "97.83", kappa: "96.21"},
-     text: "After Restormer, the classifier keeps this share of its score on the clean image."}
+     text: "After Restormer, the classifier keeps $accuracy% of its accuracy and $kappa% of its kappa on the clean image."}
   - {id: classes-mambair, section: "4.5", <<: *kept, of: mambair, stated: {accuracy: "98.33", kappa: "97.77"},
-     text: "After MambaIR, the classifier keeps this share of its score on the clean image."}
+     text: "After MambaIR, the classifier keeps $accuracy% of its accuracy and $kappa% of its kappa on the clean image."}
   - {id: classes-ossmdnet, section: "4.5", <<: *kept, of: ossmdnet, stated: {accuracy: "99.76", kappa: "98.43"},
-     text: "After OSSMDNet, the classifier keeps this share of its score on the clean image."}
+     text: "After OSSMDNet, the classifier keeps $accuracy% of its accuracy and $kappa% of its kappa on the clean image."}
 
   - id: no-scan
     section: "4.6"
-    text: Removing the omni-selective scan costs this much on average over the four natural sets at σ = 50.
+    text: Removing the omni-selective scan costs $psnr dB PSNR on average over the four natural sets at σ = 50.
     <<: *gain
     panels: [ablation/*]
     over: [ossmdnet-v1]
     stated: {psnr: "0.60"}
   - id: no-channel-attention
     section: "4.6"
-    text: Removing channel attention costs this much on average over the four natural sets at σ = 50.
+    text: Removing channel attention costs $psnr dB PSNR on average over the four natural sets at σ = 50.
     <<: *gain
     panels: [ablation/*]
     over: [ossmdnet-v2]
     stated: {psnr: "0.02"}
   - id: no-local-block
     section: "4.6"
-    text: Removing the local residual block costs this much on average over the four natural sets at σ = 50.
+    text: Removing the local residual block costs $psnr dB PSNR on average over the four natural sets at σ = 50.
     <<: *gain
     panels: [ablation/*]
     over: [ossmdnet-v3]
     stated: {psnr: "0.14"}
   - id: no-stacking
     section: "4.6"
-    text: One module in each group, not six, costs this much on average over the four natural sets at σ = 50.
+    text: One module in each group, not six, costs $psnr dB PSNR on average over the four natural sets at σ = 50.
     <<: *gain
     panels: [ablation/*]
     over: [ossmdnet-v4]
@@ -205,11 +205,11 @@ claims:
 
   - id: size
     section: "3.6"
-    text: OSSMDNet has about this many parameters.
+    text: OSSMDNet has about $parameters million parameters.
     <<: &value {kind: value, of: ossmdnet}
     panels: [natural/cbsd68/25]
     stated: {parameters: "4"}
-    untestable: &widths the paper gives no widths, and ours were chosen to match this figure
+    untestable: the paper gives no widths, so those of our full-sized network were chosen to match this count
   - id: smaller
     section: "3.6"
     text: OSSMDNet is no larger than the transformer denoisers.
@@ -217,13 +217,13 @@ claims:
     panels: [natural/cbsd68/25]
     over: [scunet, restormer]
     metrics: [parameters]
-    untestable: the paper gives no widths, and ours were chosen to match its count
+    untestable: the paper gives no widths, so those of our full-sized network were chosen to match its count
   - id: operations
     section: "3.6"
-    text: OSSMDNet needs about this many operations for a patch.
+    text: OSSMDNet needs about $gflops GFLOPs for a patch.
     <<: *value
     stated: {gflops: "64"}
-    untestable: *widths
+    untestable: the paper gives no widths, on which the count depends
   - id: faster
     section: 3.6, 5
     text: OSSMDNet takes less time for an image than the other networks.

@@ -78,19 +78,19 @@ claims:
     over: *baselines
   - id: score-abdomen
     section: Abstract, 3.1
-    text: PS³T scores this on the abdomen.
+    text: PS³T scores $ssim SSIM, $psnr dB PSNR and $rmse RMSE on the abdomen.
     <<: &score {kind: value, of: ps3t, untestable: *range}
     panels: [main/abdomen]
     stated: {ssim: "0.9020", psnr: "42.40", rmse: "0.0076"}
   - id: score-head
     section: "3.1"
-    text: PS³T scores this on the head.
+    text: PS³T scores $ssim SSIM, $psnr dB PSNR and $rmse RMSE on the head.
     <<: *score
     panels: [main/head]
     stated: {ssim: "0.7180", psnr: "42.25", rmse: "0.0078"}
   - id: score-chest
     section: "3.1"
-    text: PS³T scores this on the chest.
+    text: PS³T scores $ssim SSIM, $psnr dB PSNR and $rmse RMSE on the chest.
     <<: *score
     panels: [main/chest]
     stated: {ssim: "0.7980", psnr: "36.10", rmse: "0.0152"}
@@ -121,7 +121,7 @@ claims:
     over: [vit]
   - id: state-space-gain
     section: "3.2"
-    text: On the abdomen, the state-space module alone gains this much over the plain ViT.
+    text: On the abdomen, the state-space module alone gains $ssim SSIM and $rmse RMSE over the plain ViT.
     kind: gain
     of: no-transformer
     panels: [ablation/abdomen]
@@ -150,7 +150,7 @@ claims:
     over: [vit, no-state-space, no-transformer, mse-only]
   - id: full-loss-gain
     section: "3.2"
-    text: On the abdomen, the reconstruction loss gains this much over squared error alone.
+    text: On the abdomen, the reconstruction loss gains $ssim SSIM, $psnr dB PSNR and $rmse RMSE over squared error alone.
     kind: gain
     of: ps3t
     panels: [ablation/abdomen]
@@ -210,7 +210,7 @@ claims:
     share: true
   - id: loss-reduction
     section: "3.3"
-    text: PS³T's final loss is this much lower than the plain ViT's.
+    text: PS³T's final loss is $loss% lower than the plain ViT's.
     kind: gain
     of: ps3t
     panels: [table10/50]
@@ -219,21 +219,21 @@ claims:
     stated: {loss: "82"}
   - id: final-loss
     section: Abstract, 3.3
-    text: PS³T's reconstruction loss ends at this value.
+    text: PS³T's reconstruction loss ends at $loss.
     <<: *score
     panels: [table9/50]
     stated: {loss: "0.0128"}
 
   - id: size
     section: "2.6"
-    text: PS³T has about this many parameters.
+    text: PS³T has about $parameters million parameters.
     <<: *score
     panels: [main/abdomen]
     stated: {parameters: "4.2"}
-    untestable: the paper gives no widths, and ours were chosen to match this count
+    untestable: the paper gives no widths, so those of our full-sized network were chosen to match this count
   - id: time
     section: "2.6"
-    text: On an RTX 5070, PS³T takes this long for a slice and for its 50 epochs.
+    text: On an RTX 5070, PS³T takes $seconds s for a slice and $hours h for its 50 epochs.
     <<: *score
     panels: [main/abdomen]
     stated: {seconds: "0.0228", hours: "8.2"}

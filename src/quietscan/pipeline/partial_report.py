@@ -15,8 +15,10 @@ from quietscan.pipeline.archive import archive
 from quietscan.pipeline.unfinished import NOT_RUN, Results
 from quietscan.progress import progress
 from quietscan.report.claims.files import headline_text
-from quietscan.report.page.index import SLIDERS, write_report
+from quietscan.report.page.chapter import SLIDERS
+from quietscan.report.page.index import write_report
 from quietscan.report.parts import parts_of, write_part
+from quietscan.report.references import write_bibtex
 from quietscan.report.study import EXTERNAL_SET, BaseStudy, Unfinished
 from quietscan.report.table import Table
 
@@ -53,6 +55,7 @@ def _draw(study: BaseStudy) -> None:
             write_part(study, name, part)
     if _if_ready(study, lambda: [*study.scenes()]) is None:
         waiting.append(SLIDERS)
+    write_bibtex(study.layout)
     _note(study.layout, {**study.unfinished, **dict.fromkeys(waiting, WAITING)})
 
 

@@ -35,6 +35,11 @@ def means(caption: str, columns: Sequence[Column], entries: Sequence[Scored]) ->
     return Block(caption, columns, with_best(columns, rows))
 
 
+def per_unit(column: Column, unit: str) -> Column:
+    """The column for means in which every `unit` weighs alike, as it does in a verdict."""
+    return replace(column, key=f"{column.key}_per_{unit}", metric=column.metric or column.key)
+
+
 def interval_cell(column: Column, values: ArrayLike) -> Cell:
     """The mean of `values`, (seeds, units), with its 95% interval if there is one."""
     mean, low, high = mean_interval(values)
@@ -66,9 +71,11 @@ def paired_tests(
     cells: list[dict[str, Cell]] = [{} for _ in others]
     kind, how = ("p", "Holm") if corrected else ("raw_p", "uncorrected")
     for column in columns:
-        gap = replace(column, key=f"{column.key}_gap_per_{unit}", name=f"Δ{column.name}", better=0)
+        key = f"{column.key}_gap_per_{unit}"
+        gap = replace(column, key=key, metric=key, name=f"Δ{column.name}", better=0)
         key = f"{column.key}_{kind}_per_{unit}"
-        p_value = Column(key, "p", convention=f"two-sided Wilcoxon, {how}")
+        convention = f"two-sided Wilcoxon, {how}"
+        p_value = Column(key, "p", convention=convention, metric=f"{column.key}_{kind}")
         heads += [gap, p_value]
         gaps = [(reference.scores[column.key] - e.scores[column.key]).to_numpy() for e in others]
         raw = [*map(signed_rank, gaps)]

@@ -1,6 +1,7 @@
 """A page to draw on, in inches from its top left corner, saved the same way every time."""
 
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +9,24 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 DPI = 200
 INK = "#1a1a1a"
 MARGIN = 0.1
-NOTE_SIZE, NOTE_LINE = 7.0, 0.135  # points, inches
+NOTE_SIZE, NOTE_LINE = 9.5, 0.18  # points, inches
+CAPTION = "Description"  # its key in a PNG file
 
 
 def wrapped(text: str, width: float) -> list[str]:
-    """`text` as lines of small print for a page `width` inches wide."""
+    """`text` as lines for a page `width` inches wide."""
     return textwrap.wrap(text, int((width - 2 * MARGIN) * 72 / (0.55 * NOTE_SIZE)))
+
+
+def captioned(parts: Sequence[tuple[str, str]], caption: str) -> str:
+    """One caption for a figure whose `parts` each have a heading and a text, a line for each."""
+    lines = [f"{heading}. {text}" if len(parts) > 1 else text for heading, text in parts if text]
+    return "\n".join([*lines, caption]).strip()
 
 
 def _in_palette(pixels: np.ndarray) -> Image.Image:
@@ -30,23 +39,25 @@ def _in_palette(pixels: np.ndarray) -> Image.Image:
 
 
 class Canvas:
-    """A drawing area of `width` × `height`, with a caption of small print below it.
+    """A drawing area of `width` × `height`, with a short `label` below it.
 
+    The label says what must be known of the figure on its own. The `caption` is kept in the files'
+    metadata, from which the page shows it as text; it is drawn only where there is no label.
     With `true_colour` the PNG keeps every colour, as photographs need.
     """
 
     def __init__(
-        self, width: float, height: float, caption: str, true_colour: bool = False
+        self, width: float, height: float, caption: str, true_colour: bool = False, label: str = ""
     ) -> None:
-        self.true_colour = true_colour
-        total = height + NOTE_LINE * len(wrapped(caption, width)) + MARGIN
+        self.caption, self.true_colour = caption, true_colour
+        total = height + NOTE_LINE * len(wrapped(label or caption, width)) + MARGIN
         width, total = (round(side * DPI) / DPI for side in (width, total))
         self.figure = Figure((width, total), DPI, facecolor="white")
         # One Axes holds everything: each further one would cost more than drawing an image.
         self.axes = self.figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(total, 0))
         self.axes.set_axis_off()
         self.width = width
-        self.paragraph(height, caption)
+        self.paragraph(height, label or caption)
 
     def paragraph(self, top: float, text: str) -> None:
         for i, line in enumerate(wrapped(text, self.width)):
@@ -70,6 +81,9 @@ class Canvas:
         raster.draw()
         pixels = np.asarray(raster.buffer_rgba())[..., :3]
         image = Image.fromarray(pixels) if self.true_colour else _in_palette(pixels)
-        image.save(stem.with_suffix(".png"), dpi=(DPI, DPI))
+        about = PngInfo()
+        about.add_text(CAPTION, self.caption)
+        image.save(stem.with_suffix(".png"), dpi=(DPI, DPI), pnginfo=about)
         undated = dict.fromkeys(("CreationDate", "Creator", "Producer"))
-        self.figure.savefig(stem.with_suffix(".pdf"), dpi=DPI, metadata=undated)
+        metadata = {**undated, "Subject": self.caption}
+        self.figure.savefig(stem.with_suffix(".pdf"), dpi=DPI, metadata=metadata)

@@ -1,9 +1,9 @@
 """The labels, metric columns, row marks and credits that studies share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from quietscan.data.sources.catalogue import CATALOGUE, OF_COHORT, kind_of
-from quietscan.report.table import Column, Mark
+from quietscan.report.table import Column, Mark, Row
 
 INPUT = "input"
 CT_LABELS = {INPUT: "Low-dose input", "nlmeans": "NL-means"}
@@ -45,6 +45,16 @@ CREDITS = {
 def credits_for(sources: Sequence[str]) -> list[str]:
     """What the licences of these sources ask a figure to say."""
     return [credit for name, credit in CREDITS.items() if name in " ".join(sources)]
+
+
+def figure_label(
+    scale: str, sources: Sequence[str], rows: Iterable[Row], credits: Sequence[str] = ()
+) -> str:
+    """What a figure says on its own: its scale and data, its marks, and what licences ask for."""
+    stand_in = ", on stand-in data" * ("stand-in" in map(kind_of, sources))
+    marks = dict.fromkeys(f"{m.symbol} {m.name}" for row in rows for m in row.marks if m.symbol)
+    key = [f"{'; '.join(marks)}."] * bool(marks)
+    return " ".join([f"Quietscan at {scale} scale{stand_in}.", *key, *credits])
 
 
 def may_be_papers(sources: Sequence[str]) -> bool:

@@ -44,6 +44,10 @@ class Node:
 class Diagram(Canvas):
     """Labels here are the project's own, so they may hold mathematics between dollar signs."""
 
+    def __init__(self, width: float, height: float, caption: str, scale: str = "") -> None:
+        label = f"Quietscan's network at {scale} scale. Only paper scale has it at full size."
+        super().__init__(width, height, caption, label=label * bool(scale))
+
     def _plate(self, node: Node, fill: str, edge: str, layer: int) -> None:
         corner, style = (node.left[0], node.top[1]), "round,pad=0,rounding_size=0.05"
         self.axes.add_artist(

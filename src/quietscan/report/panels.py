@@ -3,12 +3,12 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.patches import Rectangle
 
-from quietscan.report.canvas import MARGIN, NOTE_LINE, Canvas, wrapped
+from quietscan.report.canvas import MARGIN, NOTE_LINE, Canvas, captioned, wrapped
 from quietscan.report.zoom import Square
 
 COLUMNS = 7
@@ -76,15 +76,19 @@ def _panel(canvas: Canvas, plate: Plate, label: str, image: np.ndarray, x: float
         )
 
 
-def draw_plates(plates: Sequence[Plate], caption: str) -> Canvas:
-    canvas = Canvas(WIDTH, MARGIN + sum(plate.height for plate in plates), caption)
+def draw_plates(plates: Sequence[Plate], caption: str, label: str = "") -> Canvas:
+    """With a `label`, the text of a plate that has images goes into the caption."""
+    if label:
+        caption = captioned([(plate.heading, plate.text) for plate in plates], caption)
+        plates = [replace(plate, text="") if plate.images else plate for plate in plates]
+    canvas = Canvas(WIDTH, MARGIN + sum(plate.height for plate in plates), caption, label=label)
     y = MARGIN
     for plate in plates:
         canvas.text(MARGIN, y, plate.heading, 10, ha="left", va="top", weight="bold")
         canvas.paragraph(y + HEADING, plate.text)
-        for i, (label, image) in enumerate(plate.images):
+        for i, (name, image) in enumerate(plate.images):
             line, column = divmod(i, COLUMNS)
             top = round(y + plate.text_height + line * plate.pitch, 2)
-            _panel(canvas, plate, label, image, MARGIN + column * (SIDE + GAP), top)
+            _panel(canvas, plate, name, image, MARGIN + column * (SIDE + GAP), top)
         y += plate.height
     return canvas

@@ -36,8 +36,7 @@ def beside(
 ) -> Block:
     """`block` with the published columns `heads` added. `key` names a row's published line."""
     rows = [replace(row, cells={**row.cells, **published.get(key(row), {})}) for row in block.rows]
-    caption = f"{block.caption} {caveat}".strip()
-    return replace(block, caption=caption, columns=[*block.columns, *heads], rows=rows)
+    return replace(block, caveat=caveat, columns=[*block.columns, *heads], rows=rows)
 
 
 def published_series(study: str, number: int, along: str, field: str) -> dict[str, dict[str, str]]:

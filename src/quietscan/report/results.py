@@ -67,5 +67,10 @@ def sources(scores: pd.DataFrame) -> list[str]:
     return list(scores.index.unique("source"))
 
 
+def is_uneven(scores: pd.DataFrame) -> bool:
+    """Whether some patients have more images than others, and so weigh more in a plain mean."""
+    return scores.groupby(level=["source", "patient"]).size().nunique() > 1
+
+
 def per_patient(scores: pd.DataFrame) -> pd.DataFrame:
     return scores.groupby(level=["source", "patient"]).mean(skipna=False)

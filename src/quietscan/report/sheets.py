@@ -1,9 +1,9 @@
 """Figures that stack bands of charts, each under a heading and above the key to its lines."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from quietscan.report.canvas import MARGIN, NOTE_LINE, Canvas, wrapped
+from quietscan.report.canvas import MARGIN, NOTE_LINE, Canvas, captioned, wrapped
 from quietscan.report.plots import Pen, key, key_height
 
 WIDTH = 9.4
@@ -29,8 +29,11 @@ class Band:
         return self.text_height + (self.tall + AXIS + key_height(self.pens) if self.draw else 0)
 
 
-def draw_bands(bands: Sequence[Band], caption: str) -> Canvas:
-    canvas = Canvas(WIDTH, MARGIN + sum(band.height for band in bands), caption)
+def draw_bands(bands: Sequence[Band], caption: str, label: str) -> Canvas:
+    """The text of a band that has charts goes into the caption."""
+    caption = captioned([(band.heading, band.text) for band in bands], caption)
+    bands = [replace(band, text="") if band.draw else band for band in bands]
+    canvas = Canvas(WIDTH, MARGIN + sum(band.height for band in bands), caption, label=label)
     y = MARGIN
     for band in bands:
         canvas.text(MARGIN, y, band.heading, 10, ha="left", va="top", weight="bold")

@@ -7,7 +7,11 @@ from dataclasses import dataclass, field, replace
 
 @dataclass(frozen=True)
 class Column:
-    """One quantity. `better` is 1 if higher is better, -1 if lower is, and 0 if neither."""
+    """One quantity. `better` is 1 if higher is better, -1 if lower is, and 0 if neither.
+
+    A column of one set of images has that set's title as `images`, and as `set` the name of the
+    paper's set that it is or stands in for. A column of one run has that `run`.
+    """
 
     key: str
     name: str
@@ -17,6 +21,15 @@ class Column:
     factor: float = 1.0  # from the records' unit to the printed one
     convention: str = ""
     published: bool = False
+    metric: str = ""  # if the key says more than the metric
+    images: str = ""
+    set: str = ""
+    run: str = ""
+
+    @property
+    def measures(self) -> tuple[str, str, str]:
+        """What a published column has in common with its counterpart of ours."""
+        return self.metric or self.key.removeprefix("published_"), self.set, self.run
 
     @property
     def heading(self) -> str:
@@ -83,23 +96,30 @@ class Row:
 class Block:
     """A grid under a caption. Without rows, the caption says why there is no grid.
 
-    `stub` heads the column of row labels.
+    `stub` heads the column of row labels. `caveat` is about the published columns.
     """
 
     caption: str
     columns: Sequence[Column] = ()
     rows: Sequence[Row] = ()
     stub: str = "Method"
+    caveat: str = ""
 
 
 @dataclass(frozen=True)
 class Section:
-    """The blocks of one set of images. `facts` identify that set in the CSV."""
+    """The blocks of one set of images. `facts` identify that set in the CSV.
+
+    The page links to the manifests of its `splits`, such as "test/main-25", and to the file of its
+    `task`. Its runs and splits are another study's if `facts` names a `study`.
+    """
 
     heading: str
     text: str
     blocks: Sequence[Block]
     facts: Mapping[str, str] = field(default_factory=dict)
+    splits: Sequence[str] = ()
+    task: str = ""
 
 
 @dataclass(frozen=True)
@@ -110,11 +130,14 @@ class Table:
     sections: Sequence[Section]
     notes: Sequence[str] = ()
 
-    def footnotes(self) -> list[str]:
-        """The table's notes, then its rows' marks and notes, each once."""
-        rows = [row for part in self.sections for block in part.blocks for row in block.rows]
-        legend = [mark.legend for row in rows for mark in row.marks]
-        remarks = [f"{row.label}: {note}" for row in rows for note in row.notes]
+    @property
+    def rows(self) -> list[Row]:
+        return [row for part in self.sections for block in part.blocks for row in block.rows]
+
+    def footnotes(self, marks: bool = True) -> list[str]:
+        """The table's notes, then its rows' `marks` and notes, each once."""
+        legend = [mark.legend for row in self.rows for mark in row.marks if marks]
+        remarks = [f"{row.label}: {note}" for row in self.rows for note in row.notes]
         return list(dict.fromkeys([*self.notes, *legend, *remarks]))
 
 

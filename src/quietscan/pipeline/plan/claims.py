@@ -165,7 +165,12 @@ class Planner:
     def of(self, statement: Statement) -> ClaimPlan:
         testable = not statement.untestable
         why = next(self._obstacles(statement), "") if testable else statement.untestable
-        about = (statement.paper.study, statement.id, statement.claim.text, statement.is_headline)
+        about = (
+            statement.paper.study,
+            statement.id,
+            statement.claim.sentence,
+            statement.is_headline,
+        )
         gated = statement.gated() if testable else []
         plan = ClaimPlan(*about, testable, not why, why, gated, statement.unit, statement.claimed)
         if not testable:

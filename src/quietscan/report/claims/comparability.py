@@ -12,6 +12,8 @@ from quietscan.report.claims.paper import Panel
 from quietscan.report.setup import at
 from quietscan.report.study import BaseStudy
 
+NO_JUDGEMENT = "a run at {} scale passes no judgement"
+OF_EXTERNAL = "the images scored are those of the external test set"
 _DECLARE = "if your own files are that data set, list it under papers_data in params.yaml"
 
 
@@ -46,8 +48,7 @@ class Comparability:
         sources = real.sources if real else set()
         alone = not self.evidence.scores(run, panel, "synthetic")
         if panel.set == EXTERNAL:  # which is never the paper's, whatever `papers_data` says
-            text = "the images scored are those of the external test set"
-            yield Difference(text, of_data=_are_real(sources))
+            yield Difference(OF_EXTERNAL, of_data=_are_real(sources))
         elif not (real and alone and all(self._is(source, panel.data) for source in sources)):
             text = self._other_data("the images scored are not", [panel.data], sources)
             yield Difference(text, of_data=alone and _are_real(sources))
@@ -100,7 +101,7 @@ class Comparability:
     def differences(self, methods: Iterable[tuple[str, Panel]]) -> list[Difference]:
         """How these methods' experiments, each in a panel, differ from the paper's."""
         if not self.setup.paper_scale:
-            return [Difference(f"a run at {self.setup.layout.scale} scale passes no judgement")]
+            return [Difference(NO_JUDGEMENT.format(self.setup.layout.scale))]
         return [*dict.fromkeys(d for key, panel in methods for d in self._of_method(key, panel))]
 
 

@@ -1,12 +1,36 @@
 """Ways to check published numbers against one another, and against arithmetic."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from quietscan.report.claims.paper import Paper
 from quietscan.report.published_files import Line, read_table
 
 AGREES, ROUNDING, DIFFERS = "agrees", "within rounding", "differs"
-CrossCheck = tuple[str, str, str, str, str]  # id, where, check, found, outcome
+CrossCheck = tuple[str, ...]  # id, where, the rule that should hold, and a `Found`
+
+
+class Found(NamedTuple):
+    """The evidence, the outcome and, for one that does not agree, the finding in a sentence.
+
+    `size` is how far a printed score is off, as a share of it. A slip of wording has none.
+    """
+
+    found: str
+    outcome: str
+    finding: str = ""
+    size: str = ""
+
+
+def concluded(found: str, outcome: str, finding: str, size: float | None = None) -> Found:
+    if outcome == AGREES:
+        return Found(found, outcome)
+    return Found(found, outcome, finding, "" if size is None else f"{size:.3g}")
+
+
+def apart(one: float, other: float) -> float:
+    """The difference as a share of the smaller: 9 for a tenfold error."""
+    return abs(one - other) / (min(abs(one), abs(other)) or 1)
 
 
 def last_digit(printed: str) -> float:
@@ -27,7 +51,7 @@ def span(values: Sequence[float], digits: int) -> str:
 
 def repeated(
     first: list[Line], second: list[Line], on: Sequence[str], fields: Sequence[str]
-) -> tuple[str, str]:
+) -> Found:
     """The cells of lines that both lists hold, by the fields `on`."""
     cells = [
         (a, b, field)
@@ -37,25 +61,42 @@ def repeated(
         for field in fields
     ]
     unlike = [
-        f"{on[0]} {a[on[0]]}, {field} {a[field]} in Table {a.table} and {b[field]} in "
-        f"Table {b.table}"
+        (a, b, field)
         for a, b, field in cells
         if float(a[field]) != float(b[field])  # a spreadsheet drops final zeros
     ]
     if not unlike:
-        return f"All {len(cells)} repeated cells are the same.", AGREES
-    listed = "; ".join(unlike[:3] + ["and so on"] * (len(unlike) > 3)).replace("scored_on ", "")
-    return f"{len(unlike)} of {len(cells)} repeated cells differ. For {listed}.", DIFFERS
+        return Found(f"All {len(cells)} repeated cells are the same.", AGREES)
+    texts = [
+        f"{on[0]} {a[on[0]]}, {field} {a[field]} in Table {a.table} and {b[field]} in "
+        f"Table {b.table}"
+        for a, b, field in unlike
+    ]
+    listed = "; ".join(texts[:3] + ["and so on"] * (len(unlike) > 3)).replace("scored_on ", "")
+    sizes = [apart(float(a[field]), float(b[field])) for a, b, field in unlike]
+    a, b, field = unlike[sizes.index(max(sizes))]
+    return concluded(
+        f"{len(unlike)} of {len(cells)} repeated cells differ. For {listed}.",
+        DIFFERS,
+        f"Tables {a.table} and {b.table} disagree in {len(unlike)} of the {len(cells)} cells that "
+        f"they share: {a[field]} against {b[field]}{' at worst' * (len(unlike) > 1)}.",
+        max(sizes),
+    )
 
 
-def rmse_against_psnr(lines: list[Line], percent: bool) -> tuple[str, str]:
+def rmse_against_psnr(lines: list[Line], percent: bool) -> Found:
     """A mean of RMSEs exceeds the RMSE of the mean PSNR: by 11% at a deviation of 4 dB."""
     scale = 100 if percent else 1
     ratios = [float(line["rmse"]) / scale * 10 ** (float(line["psnr"]) / 20) for line in lines]
     found = (
         f"In {len(lines)} rows, the RMSE is {span(ratios, 2)} times the one that the PSNR gives."
     )
-    return found, outcome(all(0.8 < ratio < 1.25 for ratio in ratios))
+    return concluded(
+        found,
+        outcome(all(0.8 < ratio < 1.25 for ratio in ratios)),
+        f"The printed RMSEs are {span(ratios, 1)} times those that the PSNRs imply.",
+        max(apart(ratio, 1) for ratio in ratios),
+    )
 
 
 RMSE_RULE = "On one range, RMSE is about 10^(−PSNR/20) of it."

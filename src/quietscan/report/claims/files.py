@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
-from quietscan.report.claims.findings import Finding
+from quietscan.report.claims.findings import DERIVED, Finding
 from quietscan.report.formats.tidy import escape
 
 # Only our own code writes these, and a minus sign must stay one.
@@ -32,6 +32,7 @@ def headline_text(found: Sequence[Finding]) -> str:
             filter(None, (each.verdict, each.kind, each.provisional and "provisional"))
         )
         bounds = f" [{each.low}, {each.high}]" * bool(each.low)
-        ours = f": ours {each.ours}{bounds}, the paper's {each.published} {each.unit}"
+        whose = "from the paper's tables" if each.published_as == DERIVED else "the paper's"
+        ours = f": ours {each.ours}{bounds}, {whose} {each.published} {each.unit}"
         lines.append(f"  {name:{width}}  {verdict}{ours.rstrip() * bool(each.kind)}")
     return "\n".join(lines)

@@ -9,13 +9,15 @@ from quietscan.data.sources.catalogue import CATALOGUE, kind_of
 from quietscan.report.claims import power, rules
 from quietscan.report.claims.comparability import Comparability
 from quietscan.report.claims.evidence import Evidence, Measured, Unavailable
+from quietscan.report.claims.paper import COSTS
 from quietscan.report.claims.rules import Ruling, Test
-from quietscan.report.claims.statements import Statement, statements
+from quietscan.report.claims.statements import Contrast, Statement, statements
 from quietscan.report.conventions import INPUT
 from quietscan.report.study import EXTERNAL_SET, BaseStudy
 
 REPRODUCTION, REPLICATION = KINDS = "reproduction", "replication"
 YES = "yes"
+PRINTED, DERIVED = "printed", "derived"  # how a figure of the paper's is known
 NOT_RUN, NOT_TESTABLE = "not run yet", "not testable"
 
 
@@ -49,6 +51,9 @@ class Finding:
     added_later: str = ""
     headline: str = ""
     command: str = ""
+    published_as: str = ""
+    origin: str = ""
+    steps: str = ""
 
     @property
     def is_external(self) -> bool:
@@ -69,16 +74,17 @@ def _as_published(statement: Statement, scale: str) -> Finding:
         statement.paper.study,
         statement.id,
         claim.section,
-        claim.text,
+        claim.sentence,
         what + statement.metric.name if statement.key else "",
         statement.unit,
         statement.stated or derived,
         derived,
         headline=YES * statement.is_headline,
+        published_as=PRINTED if statement.stated else DERIVED * bool(derived),
     )
 
 
-def _bar(statement: Statement) -> str:
+def bar(statement: Statement) -> str:
     return f"{statement.threshold:z.6g} {statement.unit}".strip()
 
 
@@ -94,7 +100,7 @@ def _test(statement: Statement, measured: Measured) -> str:
     if statement.claim.kind == "value":
         return interval.partition(",")[0]
     each = f", in each of {len(measured.gaps)} comparisons" if len(measured.gaps) > 1 else ""
-    return f"paired {interval}; must lie above {_bar(statement)}{each}"
+    return f"paired {interval}; must lie above {bar(statement)}{each}"
 
 
 def _data(measured: Measured) -> str:
@@ -102,28 +108,43 @@ def _data(measured: Measured) -> str:
     return f"{measured.origin}{role}: {'; '.join(measured.sources)}" if measured.origin else ""
 
 
+def unequal_steps(study: BaseStudy, statement: Statement, *contrasts: Contrast) -> str:
+    """How long the networks of these contrasts were trained, unless all as long."""
+    steps = {
+        (study.LABELS.get(term.method, term.method), study.result(run).method.steps): None
+        for contrast in contrasts
+        for term in statement.terms(contrast, lambda *_: 1)
+        if (run := term.panel.run_of(term.method)) in study.runs
+    }
+    unequal = statement.metric.read not in COSTS and len({number for _, number in steps}) > 1
+    return "; ".join(f"{label} {number:,}" for label, number in steps) * unequal
+
+
 def _with_ours(
-    finding: Finding, statement: Statement, measured: Measured, ruling: Ruling
+    finding: Finding, study: BaseStudy, statement: Statement, measured: Measured, ruling: Ruling
 ) -> Finding:
     ours, low, high = (statement.number(v) if math.isfinite(v) else "" for v in ruling.interval)
+    contrast = statement.contrasts()[ruling.index]
     return replace(
         finding,
         ours=ours,
         low=low,
         high=high,
         confidence=f"{100 * (1 - ruling.alpha):.6g}" if low else "",
-        compared=statement.contrasts()[ruling.index].label,
+        compared=contrast.label,
         data=_data(measured),
         units=str(measured.units or ""),
         seeds=str(measured.seeds),
         test=_test(statement, measured),
+        origin=measured.origin,
+        steps=unequal_steps(study, statement, contrast),
     )
 
 
 def _why(statement: Statement, measured: Measured, ruling: Ruling) -> list[str]:
     if math.isfinite(ruling.interval.low):
         place = {rules.SUPPORTED: "lies above", rules.CONTRADICTED: "lies below"}
-        why = [f"the interval {place.get(ruling.verdict, 'includes')} {_bar(statement)}"]
+        why = [f"the interval {place.get(ruling.verdict, 'includes')} {bar(statement)}"]
     elif measured.units == 1:
         why = [f"one {statement.paper.unit} gives no interval"]
     else:
@@ -133,13 +154,20 @@ def _why(statement: Statement, measured: Measured, ruling: Ruling) -> list[str]:
     return why
 
 
-def _remarks(study: BaseStudy, statement: Statement) -> list[str]:
+def remarks(study: BaseStudy, statement: Statement) -> list[str]:
     """What sets the networks that are compared apart from the paper's."""
     methods: dict[str, dict[str, None]] = defaultdict(dict)
     for method, panel in statement.compared():
         for mark in study.caveats(panel.run_of(method)):
             methods[mark.remark or "{}: " + mark.name][method] = None
     return [remark.format(", ".join(names)) for remark, names in methods.items()]
+
+
+def _require_full_size(study: BaseStudy, statement: Statement) -> None:
+    """A reduced network's count or time would only mislead beside the paper's."""
+    methods = (study.result(run).method for run in statement.runs() if run in study.runs)
+    if statement.metric.read in COSTS and not all(method.paper_size for method in methods):
+        raise Unavailable("no figure of ours is given, since this run's network is reduced")
 
 
 def _command(study: BaseStudy, statement: Statement, seeds: int = 0) -> str:
@@ -195,9 +223,9 @@ def _judged(finding: Finding, evidence: Evidence, trial: _Trial, ruling: Ruling)
     if trial.departures:
         why.append(f"it is a replication, since {', and '.join(trial.departures)}")
     return replace(
-        _with_ours(finding, statement, measured, ruling),
+        _with_ours(finding, study, statement, measured, ruling),
         verdict=ruling.verdict,
-        reason=sentence(*why, *_remarks(study, statement)),
+        reason=sentence(*why, *remarks(study, statement)),
         kind=trial.kind,
         provisional=YES * provisional,
         seeds_needed=str(needed),
@@ -206,7 +234,7 @@ def _judged(finding: Finding, evidence: Evidence, trial: _Trial, ruling: Ruling)
     )
 
 
-def _statements(study: BaseStudy) -> list[Statement]:
+def judged_statements(study: BaseStudy) -> list[Statement]:
     """Each is followed by itself on the external test set, if that has or may get images."""
     awaited = study.setup.paper_scale and EXTERNAL_SET in study.unfinished
     external = study.setup.external if awaited or study.external_facts(INPUT) else {}
@@ -220,11 +248,12 @@ def _findings(study: BaseStudy, headline_only: bool) -> list[Finding]:
     found: list[Finding] = []
     # The headline claims are a family of their own, so that no later run moves their verdicts.
     families: dict[tuple[bool, str], dict[int, _Trial]] = defaultdict(dict)
-    for statement in (s for s in _statements(study) if s.is_headline or not headline_only):
+    for statement in (s for s in judged_statements(study) if s.is_headline or not headline_only):
         finding, why = _as_published(statement, study.layout.scale), []
         try:
             if statement.claim.panels:
                 measured = evidence.measure(statement)
+                _require_full_size(study, statement)
                 differences = comparability.differences(statement.compared())
                 why = [each.text for each in differences]
                 if not statement.untestable and all(each.of_data for each in differences):
@@ -234,8 +263,8 @@ def _findings(study: BaseStudy, headline_only: bool) -> list[Finding]:
                     continue
                 # Without a threshold nothing is judged, and the interval is the plain one.
                 ruling = rules.judge(Test(measured.gaps, -math.inf))
-                finding = _with_ours(finding, statement, measured, ruling)
-                why += _remarks(study, statement)
+                finding = _with_ours(finding, study, statement, measured, ruling)
+                why += remarks(study, statement)
         except Unavailable as reason:
             why.append(str(reason))
         found.append(_unjudged(finding, study, statement, why))

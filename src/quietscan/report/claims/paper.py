@@ -79,6 +79,7 @@ class Claim(Settings):
     """That `of` is better than `over` in `panels`, by more than it is in those of `minus`.
 
     A `ranking` says so of every panel and rival, a `gain` of their mean. A `value` has no rival.
+    In `text`, `$psnr` stands for the figure that is `stated` of that metric.
     With `share`, a gain is a percentage of the rival's score. `margin` is how much worse may pass.
     """
 
@@ -95,6 +96,10 @@ class Claim(Settings):
     share: bool = False
     margin: float = 0
     untestable: str = ""
+
+    @property
+    def sentence(self) -> str:
+        return Template(self.text).safe_substitute(self.stated)
 
     @model_validator(mode="after")
     def _has_a_rule(self) -> Self:

@@ -12,6 +12,7 @@ from quietscan.report.claims.paper import Claim, Metric, Panel, Paper
 from quietscan.report.conventions import INPUT
 
 REACH = 0.75  # the share of a stated gain that ours must exceed
+ON_EXTERNAL = ", external set"  # ends the title of a panel that is put to that set
 # A method's mean in a panel.
 Level = Callable[[Panel, str], float]
 
@@ -33,12 +34,18 @@ class Contrast:
 
     @property
     def label(self) -> str:
+        return self.place({}).removeprefix("in ")
+
+    def place(self, labels: Mapping[str, str]) -> str:
+        """Against whom and in which panels, with `labels` in place of the rivals' keys."""
+
         def named(names: list[str], plural: str) -> str:
             distinct = list(dict.fromkeys(names))
             return ", ".join(distinct) if len(distinct) < 4 else f"{len(distinct)} {plural}"
 
         where = [named([p.title for p in side], "panels") for side in (self.panels, self.minus)]
-        against = f"against {named(self.rivals, 'methods')} in " if self.rivals else ""
+        rivals = [labels.get(rival, rival) for rival in self.rivals]
+        against = f"against {named(rivals, 'methods')} in " if rivals else "in "
         return against + " less ".join(filter(None, where))
 
 
@@ -101,7 +108,7 @@ class Statement:
         if not self.external:
             return panels
         moved = {"split": "test", "set": EXTERNAL}
-        return [p.model_copy(update=moved | {"title": f"{p.title}, external set"}) for p in panels]
+        return [p.model_copy(update=moved | {"title": p.title + ON_EXTERNAL}) for p in panels]
 
     def compared(self) -> list[tuple[str, Panel]]:
         """Each method of the claim in each of its panels."""

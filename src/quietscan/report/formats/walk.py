@@ -26,7 +26,7 @@ def walk(table: Table, form: Form) -> list[str]:
     for section in table.sections:
         parts += [form.heading(form.escape(section.heading)), paragraph(section.text)]
         for block in section.blocks:
-            parts.append(paragraph(block.caption))
+            parts.append(paragraph(f"{block.caption} {block.caveat}"))
             if block.rows:
                 parts.append(form.grid(block))
     if notes := table.footnotes():

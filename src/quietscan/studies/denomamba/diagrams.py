@@ -42,6 +42,7 @@ def draw_hourglass(network: Any, scale: str) -> Diagram:
         "Drawn from the network's configuration. Down is a 3×3 convolution and a pixel unshuffle, "
         "and Up a 3×3 convolution and a pixel shuffle. Circles are element-wise sums and dashed "
         "lines are skip connections. Figure 2 opens a FuseSSM block.",
+        scale,
     )
     _settings(page, 6.5, top + 0.9, network, scale)
     page.text(0.1, 0.1, "Figure 1. DenoMamba (Eqs. 2–3)", 10, ha="left", va="top", weight="bold")
@@ -197,6 +198,7 @@ def draw_block(network: Any, scale: str) -> Diagram:
         f"{network.widths[0]} channels. N is the size of the state. Circles are element-wise sums "
         "and products, and dashed lines are skip connections. The channel scan is our reading of "
         "Eq. 13: it runs along the channels, with weights shared across pixels.",
+        scale,
     )
     page.text(0.1, 0.1, "Figure 2. Inside a FuseSSM block", 10, ha="left", va="top", weight="bold")
     for i, (title, draw) in enumerate(present):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from quietscan.data.layout import EXTERNAL
-from quietscan.report.blocks import Scored, costs, means, paired_tests
+from quietscan.report.blocks import Scored, costs, means, paired_tests, per_unit
 from quietscan.report.claims.comparability import caveat
 from quietscan.report.conventions import (
     BENCHMARK,
@@ -15,7 +15,7 @@ from quietscan.report.conventions import (
     WINDOWED,
 )
 from quietscan.report.published import beside, published_column, read_published
-from quietscan.report.results import count, per_patient, sources
+from quietscan.report.results import count, is_uneven, per_patient, sources
 from quietscan.report.table import Block, Cell, Column, Row, Section
 from quietscan.studies.denomamba.runs import (
     INPUT,
@@ -89,6 +89,15 @@ def _tests(reference: str, entries: Sequence[Scored]) -> list[Block]:
     ]
 
 
+def _over_patients(entries: Sequence[Scored]) -> Block:
+    """The means that the claims are judged on, where they are not those over slices."""
+    heads = {column.key: per_unit(column, "patient") for column in PAPER}
+    keys = {key: head.key for key, head in heads.items()}
+    patients = [replace(e, scores=per_patient(e.scores).rename(columns=keys)) for e in entries]
+    caption = f"Over patients, as in the verdicts; the paper's are over slices. {OWN_RANGE_TEXT}"
+    return means(caption, [*heads.values()], patients)
+
+
 def _facts(trial: Trial) -> Mapping[str, str]:
     return {"trained_on": trial.trained_on, "scored_on": trial.scored_on, "split": trial.split}
 
@@ -110,6 +119,8 @@ def _section(study: Runs, comparison: Comparison, origin: str, with_published: b
             blocks.append(_costs(study, comparison, entries))
     scores = entries[0].scores
     images, patients = len(scores), len(per_patient(scores))
+    if is_uneven(scores):
+        blocks.append(_over_patients(entries))
     return Section(
         f"{study.heading(trial)}: {origin} patients",
         f"{study.data(trial, origin)} {count(images, 'slice')} of {count(patients, 'patient')}.",
@@ -121,6 +132,7 @@ def _section(study: Runs, comparison: Comparison, origin: str, with_published: b
             "images": str(images),
             "patients": str(patients),
         },
+        [f"train/{trial.trained_on}", f"{trial.split}/{trial.scored_on}"],
     )
 
 

@@ -7,6 +7,9 @@ import numpy as np
 
 from quietscan.report.claims.cross_checks import (
     CrossCheck,
+    Found,
+    apart,
+    concluded,
     last_digit,
     lines_of,
     outcome,
@@ -16,7 +19,7 @@ from quietscan.report.claims.cross_checks import (
 from quietscan.report.claims.paper import Paper
 
 
-def _kappa(paper: Paper) -> tuple[str, str]:
+def _kappa(paper: Paper) -> Found:
     """κ = (accuracy − chance) / (1 − chance), and chance moves by no more than the error rate."""
     lines = [line for line in lines_of(paper, 3) if float(line["kappa"]) < 100]
     errors = np.array([1 - float(line["accuracy"]) / 100 for line in lines])
@@ -26,7 +29,14 @@ def _kappa(paper: Paper) -> tuple[str, str]:
         f"Taken as agreement with the clean image's map, the rows give: {listed}. The paper calls "
         "its scores normalised, and ratios to another baseline need not fit."
     )
-    return found, outcome(max(chance - errors) <= min(chance + errors))
+    implied = 100 * (1 - errors / (1 - np.median(chance)))
+    return concluded(
+        found,
+        outcome(max(chance - errors) <= min(chance + errors)),
+        f"Table 3's accuracies and kappas imply chance agreements of {span([*chance], 2)} for one "
+        "scene.",
+        max(apart(k, float(line["kappa"])) for k, line in zip(implied, lines, strict=True)),
+    )
 
 
 def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
@@ -37,7 +47,7 @@ def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
         yield f"tables-{first}-{second}", f"Tables {first} and {second}", check, *found
     (claim,) = (claim for claim in paper.claims if claim.id == "aid-25-mambair")
     panels = paper.matching(["natural/*", "remote/*"])
-    parts, fits = [], []
+    parts, fits, misses, sizes = [], [], [], []
     for metric, stated in claim.stated.items():
         cells = [paper.cells(panel, metric) for panel in panels]
         gains = [float(each[claim.of]) - float(each[claim.over[0]]) for each in cells]
@@ -47,8 +57,14 @@ def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
             f"{span(gains, digits)}, with a mean of {mean:.{digits}f}."
         )
         fits.append(abs(mean - float(stated)) <= 1.5 * last_digit(stated))
+        misses += [f"{mean:.{digits}f} in {metric.upper()}, not the abstract's {stated}"] * (
+            not fits[-1]
+        )
+        sizes.append(abs(mean - float(stated)) / float(cells[0][claim.of]))
     check = "The abstract gives one gain over MambaIR for several data sets."
-    yield "headline-mean", "Abstract, Tables 1 and 2", check, " ".join(parts), outcome(all(fits))
+    finding = f"The mean gain over MambaIR is {', and '.join(misses)}."
+    found = concluded(" ".join(parts), outcome(all(fits)), finding, max(sizes))
+    yield "headline-mean", "Abstract, Tables 1 and 2", check, *found
     check = "Accuracy and kappa give each row about the same chance agreement."
     yield "kappa", "Table 3", check, *_kappa(paper)
     variants = lines_of(paper, 4)
@@ -58,6 +74,9 @@ def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
         "variant-names",
         "4.6, Table 4",
         "The text calls the variant without the local block v4, and the one without stacking v5.",
-        f"In the table they are {' and '.join([*local, *flat])}.",
-        outcome([*local, *flat] == ["OSSMDNet-v4", "OSSMDNet-v5"]),
+        *concluded(
+            f"In the table they are {' and '.join([*local, *flat])}.",
+            outcome([*local, *flat] == ["OSSMDNet-v4", "OSSMDNet-v5"]),
+            "The text and Table 4 give two of the variants different numbers.",
+        ),
     )

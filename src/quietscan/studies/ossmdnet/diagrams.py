@@ -131,6 +131,7 @@ def draw_architecture(network: Any, scale: str) -> Diagram:
         "sums and products, and dashed lines are skip connections; s is a learned scale for each "
         "channel, and N the size of the state. In our reading of Eq. 14 the channel scans rescale "
         "the gated spatial scans; as printed, they rescale the gate alone.",
+        scale,
     )
     page.text(0.1, 0.1, "Figure 1. OSSMDNet", 10, ha="left", va="top", weight="bold")
     for letter, (title, _, paint, line, height) in zip("abcde", present, strict=False):
@@ -164,6 +165,7 @@ def draw_scans(network: Any, scale: str) -> Diagram:
         f"{channels} channels. Numbers give the order of the steps, and the state carries on from "
         "the end of one row or column to the start of the next. Each scan has weights of its own; "
         "the spatial results are summed, and so are the channel results.",
+        scale,
     )
     page.text(0.1, 0.1, "Figure 2. The scan directions", 10, ha="left", va="top", weight="bold")
     if module is None:

@@ -7,6 +7,7 @@ import numpy as np
 from quietscan.data.sources.catalogue import CATALOGUE
 from quietscan.evaluation.metrics import psnr
 from quietscan.report.canvas import Canvas
+from quietscan.report.conventions import figure_label
 from quietscan.report.details import draw_details
 from quietscan.report.panels import Plate, draw_plates
 from quietscan.report.results import existing
@@ -56,10 +57,10 @@ def _label(row: Row, score: str) -> str:
     return "\n".join([marked(row.label, row.marks, "\n"), score])
 
 
-def _caption(study: Runs, rows: Sequence[Row], numbers: str) -> str:
-    changes = [f"{row.label}: {text}." for row in rows if (text := change(study, row.run))]
+def _caption(study: Runs, rows: Sequence[Row], text: str, numbers: str) -> str:
+    changes = [f"{row.label}: {made}." for row in rows if (made := change(study, row.run))]
     legend = dict.fromkeys(mark.legend for row in rows for mark in row.marks)
-    opening = f"OSSMDNet study at {study.layout.scale} scale. {numbers} of the whole image."
+    opening = f"{text} {numbers} of the whole image."
     return " ".join([opening, DETAIL_RULE, *changes, *legend])
 
 
@@ -71,11 +72,13 @@ def build_figure(study: Runs, number: int) -> Canvas:
     elif found := study.set_for(name):
         scored = found
     else:
-        return draw_plates([Plate(heading, missing_images(name))], "")
+        label = figure_label(study.layout.scale, [], [])
+        return draw_plates([Plate(heading, missing_images(name))], "", label)
     runs = study.variants() if number == ABLATIONS else study.compared(domain, sigma)
     rows = [study.row(run, [scored]) for run in runs]
     clean = study.sample(scored.noisy, scored.where, reference=True)
     text, zoom = f"{study.data(domain, [scored])} {credit(scored)}", choose_detail(clean)
+    label = figure_label(study.layout.scale, [scored.source], rows, [credit(scored)])
     if number == MAPS:
         task = study.classification()
         images = [("Clean image", _class_map(study, "clean"))]
@@ -83,16 +86,18 @@ def build_figure(study: Runs, number: int) -> Canvas:
             score = f"{task.relative(row.run)[0]:.2%}"
             images.append((_label(row, score), _class_map(study, f"run.{row.run}")))
         text += f" {labels_text(task)} In that order they are {', '.join(COLOURS)}."
-        caption = _caption(study, rows, "Numbers are the accuracy, relative to the clean image's,")
+        caption = _caption(
+            study, rows, text, "Numbers are the accuracy, relative to the clean image's,"
+        )
         scene = f"Labels\n({task.labels})", _class_map(study, "labels")
-        return draw_details(heading, text, scene, zoom, images, caption, maps=True)
+        return draw_details(heading, scene, zoom, images, caption, label, maps=True)
     images = [("Clean image", clean)]
     for row in rows:
         image = study.sample(row.run, scored.where)
         images.append((_label(row, f"{psnr(clean / 255, image / 255):.2f} dB"), image))
     scene = f"The whole clean image\n{clean.shape[1]}×{clean.shape[0]} pixels", clean
-    caption = _caption(study, rows, "Numbers are the first seed's PSNR")
-    return draw_details(heading, text, scene, zoom, images, caption)
+    caption = _caption(study, rows, text, "Numbers are the first seed's PSNR")
+    return draw_details(heading, scene, zoom, images, caption, label)
 
 
 def scenes(study: Runs) -> Iterator[Scene]:

@@ -31,8 +31,8 @@ RELATIVE = [
     Column("kappa", "Relative kappa", "%", 1, factor=100, convention="clean image = 100"),
 ]
 ABSOLUTE = [
-    Column("accuracy_absolute", "Accuracy", "%", factor=100),
-    Column("kappa_absolute", "Kappa", "%", factor=100),
+    Column("accuracy_absolute", "Absolute accuracy", "%", factor=100),
+    Column("kappa_absolute", "Absolute kappa", "%", factor=100),
 ]
 
 
@@ -70,9 +70,13 @@ def _classification(study: Runs) -> tuple[list[Section], list[str]]:
     rows.append(filled(Row("clean", "Clean image", {}, group="clean"), None))
     caption = (
         f"An SVM learns the classes from the colours of {task.training_pixels:,} pixels of the "
-        f"clean image, and is scored on {np.sum(task.clean):,} other pixels of each row's image."
+        f"clean image, and is scored on {np.sum(task.clean):,} other pixels of each row's image. "
+        "A relative score is a share of the clean image's, which is all that the paper gives."
     )
-    heads = [published_column(replace(c, name=c.key), "as published") for c in RELATIVE]
+    heads = [
+        published_column(replace(c, name=c.name.lower()), f"as published, {c.convention}")
+        for c in RELATIVE
+    ]
     block = beside(
         Block(caption, [*RELATIVE, *ABSOLUTE], rows),
         heads,
@@ -84,7 +88,8 @@ def _classification(study: Runs) -> tuple[list[Section], list[str]]:
     one = "The set's first scene is classified. " if scored.images > 1 else ""
     text = f"{study.data('remote', [scored])} {one}{labels_text(task)}"
     facts = {"sigma": str(SIGMA), "source": scored.text, "labels": task.labels}
-    return [Section(f"σ = {SIGMA}", text, [block], facts)], runs
+    splits = ["train/remote", f"test/remote/{scored.name}"]
+    return [Section(f"σ = {SIGMA}", text, [block], facts, splits, TASK)], runs
 
 
 def _comparison(study: Runs, number: int) -> tuple[list[Section], list[str]]:

@@ -9,6 +9,9 @@ from scipy.stats import norm
 from quietscan.report.claims.cross_checks import (
     RMSE_RULE,
     CrossCheck,
+    Found,
+    apart,
+    concluded,
     last_digit,
     lines_of,
     outcome,
@@ -40,22 +43,26 @@ def _attainable(printed: str, levels: np.ndarray) -> bool:
     return bool(abs(levels - float(printed)).min() <= last_digit(printed.rstrip("0")) / 2)
 
 
-def _p_values(paper: Paper) -> tuple[str, str]:
+def _p_values(paper: Paper) -> Found:
     (pairs,) = {
         round(float(line["test"]))
         for line in lines_of(paper, 1)
         if line["key"] in ("head", "chest")
     }
     printed = [v for line in lines_of(paper, 5, 6, 7) for k, v in line.items() if k.endswith("_p")]
-    missed = {
-        way: [p for p in printed if not _attainable(p, levels)]
-        for way, levels in signed_rank_levels(pairs).items()
-    }
+    ways = signed_rank_levels(pairs)
+    missed = {way: [p for p in printed if not _attainable(p, ways[way])] for way in ways}
     counts = ", ".join(f"{len(printed) - len(ps)} by {way}" for way, ps in missed.items())
     none = sorted(set.intersection(*map(set, missed.values())))
     found = f"Of {len(printed)} p-values, {pairs} pairs without ties can give {counts}."
     found += f" None of these ways gives {', '.join(none)}; ties would allow more." * bool(none)
-    return found, outcome(not all(missed.values()))
+    way = min(missed, key=lambda way: len(missed[way]))
+    sizes = [min(apart(float(p.lstrip("<")), each) for each in ways[way]) for p in missed[way]]
+    finding = (
+        f"A Wilcoxon test of {pairs} patients without ties can give only "
+        f"{len(printed) - len(sizes)} of the {len(printed)} printed p-values."
+    )
+    return concluded(found, outcome(not sizes), finding, max(sizes, default=0))
 
 
 def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
@@ -68,9 +75,12 @@ def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
     check = "A Wilcoxon test over the test patients can give the printed p-values."
     yield "p-values", "Tables 5–7", check, *_p_values(paper)
     splits = lines_of(paper, 1)
-    sums = [sum(float(s[k]) for k in ("train", "val", "test")) == float(s["total"]) for s in splits]
+    totals = [sum(float(s[k]) for k in ("train", "val", "test")) for s in splits]
+    sums = [total == float(s["total"]) for total, s in zip(totals, splits, strict=True)]
     check, found = "The splits add up to the totals.", f"{sum(sums)} of {len(sums)} rows do."
-    yield "splits", "Table 1", check, found, outcome(all(sums))
+    size = max(map(apart, totals, (float(s["total"]) for s in splits)))
+    finding = "Table 1's splits do not add up to its totals."
+    yield "splits", "Table 1", check, *concluded(found, outcome(all(sums)), finding, size)
     modules = ("no-transformer", "no-state-space")
     loss = {line["key"]: float(line["loss"]) for line in lines_of(paper, 10)}  # the last epoch's
     rmse = [[float(line["rmse"]) for line in ablations if line["key"] == key] for key in modules]
@@ -79,8 +89,12 @@ def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
         "modules",
         "Tables 8 and 10",
         "The two single-module variants come in one order by RMSE and by final loss.",
-        f"The state-space module alone ends at a loss of {loss[modules[0]]:.4f}, and attention "
-        f"alone at {loss[modules[1]]:.4f}. The first has the lower RMSE in {wins} of "
-        f"{len(rmse[0])} anatomies. These are different measures, so they may disagree.",
-        outcome(wins == len(rmse[0]) * (loss[modules[0]] < loss[modules[1]])),
+        *concluded(
+            f"The state-space module alone ends at a loss of {loss[modules[0]]:.4f}, and attention "
+            f"alone at {loss[modules[1]]:.4f}. The first has the lower RMSE in {wins} of "
+            f"{len(rmse[0])} anatomies. These are different measures, so they may disagree.",
+            outcome(wins == len(rmse[0]) * (loss[modules[0]] < loss[modules[1]])),
+            "RMSE and final loss put the two single-module variants in opposite orders.",
+            apart(*(loss[module] for module in modules)),
+        ),
     )

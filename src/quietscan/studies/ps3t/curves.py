@@ -11,7 +11,9 @@ from quietscan.report.published import published_series
 from quietscan.report.table import Block, Cell, Column, Row, Section, marked
 from quietscan.studies.ps3t.runs import Runs, label, sinogram_source, titles
 
-LOSS = Column("loss", "Validation L1", "HU", convention="mean absolute error on whole images")
+LOSS = Column(
+    "loss", "Validation L1", "HU", convention="mean absolute error on whole images", metric="loss"
+)
 STEPS, EPOCHS = Column("steps", "Steps", digits=0), Column("epochs", "Epochs", digits=1)
 
 
@@ -68,7 +70,9 @@ def _ours(curves: Sequence[Curve], rows: Sequence[Row], epochs: Sequence[str]) -
     by_epoch = all(curve.epochs for curve in curves)
     heads, cells = [], dict[Fraction, dict[str, Cell]]()
     for curve, row in zip(curves, rows, strict=True):
-        heads.append(replace(LOSS, key=f"loss_{curve.run}", name=marked(row.label, row.marks)))
+        heads.append(
+            replace(LOSS, key=f"loss_{curve.run}", name=marked(row.label, row.marks), run=curve.run)
+        )
         for step in curve.losses.index:
             seeds = curve.losses.loc[step]
             cell = Cell(LOSS.number(seeds.mean()), LOSS.number(seeds.std()) * (len(seeds) > 1))
@@ -92,6 +96,8 @@ def losses(study: Runs, number: int) -> Section:
             f"Published {label(run)}",
             convention="as published",
             published=True,
+            metric=LOSS.metric,
+            run=run,
         )
         for run in series
     ]
@@ -115,4 +121,6 @@ def losses(study: Runs, number: int) -> Section:
             lengths.append(replace(row, cells={key: Cell(text) for key, text in cells.items()}))
         length = Block("Where each curve ends.", [STEPS, EPOCHS], lengths)
         blocks = [_ours(curves, rows, epochs), length, *blocks]
-    return Section("Validation set", validation_text(study), blocks, {"split": "val"})
+    return Section(
+        "Validation set", validation_text(study), blocks, {"split": "val"}, ["train/all", "val/all"]
+    )

@@ -9,7 +9,7 @@ WIDTH, NORM = 9.3, "Layer\nnorm"
 
 def _page(title: str, height: float, scale: str, caption: str) -> Diagram:
     origin = f"Drawn from the network's configuration at {scale} scale."
-    page = Diagram(WIDTH, height, f"{origin} {caption}")
+    page = Diagram(WIDTH, height, f"{origin} {caption}", scale)
     page.text(0.1, 0.1, title, 10, ha="left", va="top", weight="bold")
     return page
 

@@ -7,7 +7,7 @@ from quietscan.evaluation.metrics import BENCHMARK
 from quietscan.evaluation.quality import phantom
 from quietscan.evaluation.statistics import mean_interval
 from quietscan.report.canvas import Canvas
-from quietscan.report.conventions import INPUT, credits_for
+from quietscan.report.conventions import INPUT, credits_for, figure_label
 from quietscan.report.panels import draw_plates
 from quietscan.report.plots import chart, intervals, lines
 from quietscan.report.published import published_series
@@ -22,9 +22,9 @@ from quietscan.studies.ps3t.runs import ANATOMIES, Runs
 from quietscan.studies.ps3t.slices import LINE_RULE, Shown, pens
 
 
-def _caption(study: Runs, text: Iterable[str], rows: Iterable[Row]) -> str:
+def _caption(text: Iterable[str], rows: Iterable[Row]) -> str:
     legend = dict.fromkeys(mark.legend for row in rows for mark in row.marks)
-    return " ".join([f"PS³T study at {study.layout.scale} scale.", *text, *legend])
+    return " ".join([*text, *legend])
 
 
 def _slices(study: Runs, number: int) -> Canvas:
@@ -36,11 +36,13 @@ def _slices(study: Runs, number: int) -> Canvas:
     rows = [row for each in shown for row in each.rows]
     rule = LINE_RULE if number % 2 else RULE
     steps = study.steps_note([row.run for row in rows])
-    caption = _caption(study, ["Each slice is chosen by position alone.", rule, *steps], rows)
+    caption = _caption(["Each slice is chosen by position alone.", rule, *steps], rows)
+    found = [source for each in shown for source in each.sources]
+    label = figure_label(study.layout.scale, found, rows, credits_for(found))
     if number % 2:
         # A palette that must also hold the lines' colours would tint the slices.
-        return draw_bands([each.band() for each in shown], caption)
-    return draw_plates([each.plate() for each in shown], caption)
+        return draw_bands([each.band() for each in shown], caption, label)
+    return draw_plates([each.plate() for each in shown], caption, label)
 
 
 def _curves(study: Runs, heading: str, number: int) -> tuple[Band, list[Row]]:
@@ -95,13 +97,17 @@ def build_figure(study: Runs, name: Name) -> Canvas:
     if isinstance(name, str):
         groups = quality.groups(study)
         rows = [row for group in groups for row in group.rows]
-        return draw_bands([*map(_quality, groups)], _caption(study, [quality.PHANTOM], rows))
+        label = f"{figure_label(study.layout.scale, [], rows)} Simulated scans of a phantom."
+        return draw_bands([*map(_quality, groups)], _caption([quality.PHANTOM], rows), label)
     if name != 8:
         return _slices(study, name)
     methods, first = _curves(study, "Figure 8a. Methods", 9)
     ablations, second = _curves(study, "Figure 8b. Ablations", 10)
-    caption = _caption(study, [validation_text(study)], [*first, *second])
-    return draw_bands([methods, ablations], caption)
+    caption = _caption([validation_text(study)], [*first, *second])
+    label = figure_label(
+        study.layout.scale, [*study.manifest["source"].unique()], [*first, *second]
+    )
+    return draw_bands([methods, ablations], caption, f"{label} Left and right are not comparable.")
 
 
 def scenes(study: Runs) -> Iterator[Scene]:

@@ -6,7 +6,7 @@ from quietscan.data.stack import SPLITS
 from quietscan.report.conventions import how_to_fill, may_be_papers
 from quietscan.report.published import beside, published_column, read_published
 from quietscan.report.table import Block, Cell, Column, Row, Section
-from quietscan.studies.ps3t.runs import ANATOMIES, Runs, sinogram_source, titles
+from quietscan.studies.ps3t.runs import ANATOMIES, SETS, Runs, sinogram_source, titles
 
 NAMES = {"total": "Total", "train": "Train", "val": "Validation", "test": "Test"}
 PATIENTS = [Column(key, name, digits=0, convention="patients") for key, name in NAMES.items()]
@@ -41,6 +41,7 @@ def partition(study: Runs) -> list[Section]:
                 f"Images: {names}{role}. Sinograms: {sinogram_source(sources)}.",
                 [block, _counts("Their slices.", SLICES, slices)],
                 {"origin": str(origin), "source": "; ".join(sources)},
+                SETS,
             )
         )
     return found

@@ -110,7 +110,7 @@ def groups(study: Runs) -> list[Group]:
     return found
 
 
-def _section(group: Group) -> Section:
+def _section(group: Group, pairs: str) -> Section:
     if not group.scanned:
         return Section(group.heading, group.text, [])
     rows = []
@@ -139,8 +139,9 @@ def _section(group: Group) -> Section:
         Block("Measured minus true CT number.", [*BIAS], rows),
     ]
     facts = {"study": group.study, "scans": str(group.scanned.scans)}
-    return Section(group.heading, " ".join([group.text, *group.steps]), blocks, facts)
+    text = " ".join([group.text, *group.steps])
+    return Section(group.heading, text, blocks, facts, [f"train/{pairs}"], TASK)
 
 
 def quality_sections(study: Runs) -> list[Section]:
-    return [_section(group) for group in groups(study)]
+    return [_section(group, main_pairs(study.setup)[group.study]) for group in groups(study)]

@@ -22,6 +22,7 @@ from quietscan.studies.ps3t.compared import ABLATIONS
 
 PROPOSED = "ps3t"
 ANATOMIES = ("abdomen", "head", "chest")  # as Tables 2-4 and 5-7 order them
+SETS = ("train/all", "val/all", *(f"test/{anatomy}" for anatomy in ANATOMIES))
 LABELS = {
     **CT_LABELS,
     "drl": "DRL",
@@ -58,8 +59,7 @@ class Runs(BaseStudy):
     @cached_property
     def manifest(self) -> pd.DataFrame:
         """Every slice of every split."""
-        sets = ["train/all", "val/all", *(f"test/{anatomy}" for anatomy in ANATOMIES)]
-        files = [self.layout.splits / f"{name}.csv" for name in sets]
+        files = [self.layout.splits / f"{name}.csv" for name in SETS]
         found = [self.prepared(files[0]), *(file for file in files[1:] if file.is_file())]
         return pd.concat(pd.read_csv(file, dtype=str, keep_default_na=False) for file in found)
 

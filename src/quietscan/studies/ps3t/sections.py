@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from quietscan.report.blocks import Scored, costs, interval_cell, paired_tests
+from quietscan.report.blocks import Scored, costs, interval_cell, paired_tests, per_unit
 from quietscan.report.claims.comparability import caveat
 from quietscan.report.conventions import (
     BENCHMARK,
@@ -23,7 +23,9 @@ PAPER = [
     Column("psnr", "PSNR", "dB", 1, convention=OWN_RANGE),
     Column("rmse", "RMSE", better=-1, digits=5, convention=OWN_RANGE),
 ]
-P_VALUES = [Column(f"{column.key}_p", f"{column.name} p") for column in PAPER]
+P_VALUES = [
+    Column(f"{column.key}_p", f"{column.name} p", metric=f"{column.key}_raw_p") for column in PAPER
+]
 WINDOWS = [*BENCHMARK, SOFT_PSNR]
 
 
@@ -59,7 +61,7 @@ class Panel:
 
     def means(self, caption: str, columns: Sequence[Column], unit: str) -> Block:
         """Over slices a column keeps its key; over patients the key says so."""
-        heads = [c if unit == "slice" else replace(c, key=f"{c.key}_per_{unit}") for c in columns]
+        heads = [c if unit == "slice" else per_unit(c, unit) for c in columns]
 
         def cell(run: str, column: Column) -> Cell:
             values = self.study.by_seed(run, self.anatomy, self.origin, column.key, unit)
@@ -152,6 +154,7 @@ def _section(panel: Panel, blocks: Sequence[Block]) -> Section:
             "images": str(images),
             "patients": str(patients),
         },
+        ["train/all", f"test/{anatomy}"],
     )
 
 

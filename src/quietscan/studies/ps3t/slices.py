@@ -54,6 +54,7 @@ class Shown:
     rows: Sequence[Row] = ()
     images: Sequence[np.ndarray] = ()  # the reference comes last
     window: tuple[float, float] = (0, 1)
+    sources: Sequence[str] = ()
 
     @classmethod
     def of(cls, study: Runs, heading: str, anatomy: str, ablations: bool) -> "Shown":
@@ -64,12 +65,14 @@ class Shown:
         where = "test", anatomy, origin
         images = [study.sample(row.run, where) for row in rows]
         images.append(study.sample(INPUT, where, reference=True))
+        found = sources(study.scores(INPUT, anatomy, origin))
         text = [
             study.data(anatomy, origin),
             f"Window {window[0]:g}…{window[1]:g} HU.".replace("-", "−"),
-            *credits_for(sources(study.scores(INPUT, anatomy, origin))),
+            *credits_for(found),
         ]
-        return cls(heading, " ".join(text), rows, [i.astype(np.float32) for i in images], window)
+        images = [image.astype(np.float32) for image in images]
+        return cls(heading, " ".join(text), rows, images, window, found)
 
     def plate(self) -> Plate:
         if not self.rows:

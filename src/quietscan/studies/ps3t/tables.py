@@ -16,8 +16,8 @@ MEANS = "Means with 95% intervals; the best of ours is in bold, which is no test
 REFERENCE = "Every method is scored against the reconstruction of the full-dose sinogram."
 RANGE = "The paper does not state its data range, which alone can move PSNR by 20 dB."
 SLICES = (
-    "One patient's slices are not independent, so intervals over slices are too narrow. "
-    "Those over patients are the ones to rely on."
+    "The paper's means and intervals are over slices. One patient's slices are not independent, "
+    "so such intervals are too narrow: those over patients are the ones to rely on."
 )
 PAPERS_TIME = "The paper reports 22.8 ms a slice for PS³T on an RTX 5070, which is not comparable."
 
@@ -54,7 +54,9 @@ def _ablations(study: Runs) -> Content:
     parts = [s for a in ANATOMIES for s in sections.sections(study, 8, a, sections.ablations)]
     if runs:
         sizes = costs(study, [study.row(run, []) for run in runs], timed=False)
-        parts.append(Section("Networks", "One network serves every anatomy.", [sizes]))
+        parts.append(
+            Section("Networks", "One network serves every anatomy.", [sizes], splits=["train/all"])
+        )
     seeds = _seeds(study, runs, "intervals include the variance between them")
     return MEANS, parts, [REFERENCE, RANGE, seeds, *study.steps_note(runs)]
 

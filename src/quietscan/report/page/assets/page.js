@@ -21,3 +21,31 @@ for (const figure of document.querySelectorAll(".compare")) {
     });
   });
 }
+
+
+// For browsers that do not open a fold by themselves, or by the style sheet.
+const reveal = () => {
+  const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
+  if (!target) return;
+  for (let fold = target.closest("details"); fold; fold = fold.parentElement.closest("details")) {
+    fold.open = true;
+  }
+  target.scrollIntoView();
+};
+addEventListener("hashchange", reveal);
+reveal();
+
+document.querySelector(".filter").addEventListener("change", (event) => {
+  for (const fold of document.querySelectorAll(".others")) fold.open = Boolean(event.target.value);
+  const first = document.querySelector(".chapter");
+  if (first.getBoundingClientRect().top < 0) first.scrollIntoView();
+});
+
+let closed = [];
+addEventListener("beforeprint", () => {
+  closed = [...document.querySelectorAll("details:not([open])")];
+  for (const fold of closed) fold.open = true;
+});
+addEventListener("afterprint", () => {
+  for (const fold of closed) fold.open = false;
+});
