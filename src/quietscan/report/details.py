@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.patches import Rectangle
 from PIL import Image
 
-from quietscan.report.canvas import MARGIN, Canvas
+from quietscan.report.canvas import MARGIN, NOTE_LINE, Canvas, wrapped
 from quietscan.report.panels import HEADING
 from quietscan.report.zoom import Square
 
@@ -44,18 +44,25 @@ def _overview(canvas: Canvas, scene: Labelled, zoom: Square, y: float, maps: boo
 
 def draw_details(
     heading: str,
+    text: str,
     scene: Labelled,
     zoom: Square,
     images: Sequence[Labelled],
     caption: str,
-    label: str,
     maps: bool = False,
+    label: str = "",
 ) -> Canvas:
-    """All images are (H, W, 3) uint8. The colours of `maps` are classes, and are never blended."""
-    top = round(MARGIN + HEADING + LABEL, 2)
+    """All images are (H, W, 3) uint8. The colours of `maps` are classes, and are never blended.
+
+    With a `label`, `text` goes into the caption.
+    """
+    if label:
+        text, caption = "", f"{text}\n{caption}"
+    top = round(MARGIN + HEADING + NOTE_LINE * len(wrapped(text, WIDTH)) + LABEL, 2)
     grid = math.ceil(len(images) / COLUMNS) * (SIDE + LABEL) - LABEL
     canvas = Canvas(WIDTH, top + max(grid, OVERVIEW) + GAP, caption, not maps, label)
     canvas.text(MARGIN, MARGIN, heading, 10, ha="left", va="top", weight="bold")
+    canvas.paragraph(MARGIN + HEADING, text)
     _overview(canvas, scene, zoom, top, maps)
     for i, (name, image) in enumerate(images):
         line, column = divmod(i, COLUMNS)

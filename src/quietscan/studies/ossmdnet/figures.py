@@ -57,10 +57,10 @@ def _label(row: Row, score: str) -> str:
     return "\n".join([marked(row.label, row.marks, "\n"), score])
 
 
-def _caption(study: Runs, rows: Sequence[Row], text: str, numbers: str) -> str:
+def _caption(study: Runs, rows: Sequence[Row], numbers: str) -> str:
     changes = [f"{row.label}: {made}." for row in rows if (made := change(study, row.run))]
     legend = dict.fromkeys(mark.legend for row in rows for mark in row.marks)
-    opening = f"{text} {numbers} of the whole image."
+    opening = f"{numbers} of the whole image."
     return " ".join([opening, DETAIL_RULE, *changes, *legend])
 
 
@@ -86,18 +86,16 @@ def build_figure(study: Runs, number: int) -> Canvas:
             score = f"{task.relative(row.run)[0]:.2%}"
             images.append((_label(row, score), _class_map(study, f"run.{row.run}")))
         text += f" {labels_text(task)} In that order they are {', '.join(COLOURS)}."
-        caption = _caption(
-            study, rows, text, "Numbers are the accuracy, relative to the clean image's,"
-        )
+        caption = _caption(study, rows, "Numbers are the accuracy, relative to the clean image's,")
         scene = f"Labels\n({task.labels})", _class_map(study, "labels")
-        return draw_details(heading, scene, zoom, images, caption, label, maps=True)
+        return draw_details(heading, text, scene, zoom, images, caption, maps=True, label=label)
     images = [("Clean image", clean)]
     for row in rows:
         image = study.sample(row.run, scored.where)
         images.append((_label(row, f"{psnr(clean / 255, image / 255):.2f} dB"), image))
     scene = f"The whole clean image\n{clean.shape[1]}×{clean.shape[0]} pixels", clean
-    caption = _caption(study, rows, text, "Numbers are the first seed's PSNR")
-    return draw_details(heading, scene, zoom, images, caption, label)
+    caption = _caption(study, rows, "Numbers are the first seed's PSNR")
+    return draw_details(heading, text, scene, zoom, images, caption, label=label)
 
 
 def scenes(study: Runs) -> Iterator[Scene]:
