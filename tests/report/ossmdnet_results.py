@@ -48,7 +48,7 @@ def score_runs(seeds=(0,)):
             denoisers = {seed: shrinking(left * (1 + seed / 10)) for seed in seeds}
         sets = stacks_below(layout.pairs(entry["score"]), sigma=entry["sigma"])
         facts = evaluate(method, denoisers, sets, layout)
-        announce(layout, run, "test", entry["data"], {"evaluation": facts})
+        announce(layout, run, run, entry["data"], f"test/{entry['data']}", {"evaluation": facts})
     stage("provenance", "ossmdnet")
     stage("task", "classification")
     return layout
