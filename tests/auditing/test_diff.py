@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 from quietscan.cli.main import app
 from quietscan.errors import QuietscanError
 from quietscan.files import write_csv, write_json
-from quietscan.pipeline.audit.comparison import compare
-from quietscan.pipeline.audit.comparison_text import describe, reproduction
+from quietscan.pipeline.audit.changes import compare
+from quietscan.pipeline.audit.changes_text import describe, reproduction
 from quietscan.pipeline.audit.score_changes import in_decibels
 from quietscan.pipeline.audit.snapshots import Snapshot
 

@@ -15,7 +15,7 @@ from quietscan.data.sources.folders import unpacked
 from quietscan.data.stack import MANIFEST
 from quietscan.files import combined_digest, digest, write_json
 from quietscan.pipeline.archive import archive
-from quietscan.pipeline.audit.comparison import compare
+from quietscan.pipeline.audit.changes import compare
 from quietscan.pipeline.audit.runs import run_faults
 from quietscan.pipeline.audit.snapshots import snapshot
 from quietscan.pipeline.scoring import earlier_looks, hashes_of

@@ -81,8 +81,8 @@ def diff(
     from dataclasses import asdict
 
     from quietscan.errors import QuietscanError
-    from quietscan.pipeline.audit.comparison import compare
-    from quietscan.pipeline.audit.comparison_text import describe
+    from quietscan.pipeline.audit.changes import compare
+    from quietscan.pipeline.audit.changes_text import describe
     from quietscan.pipeline.audit.snapshots import snapshot
 
     layout = _layout(scale, study)
@@ -105,8 +105,8 @@ def reproduced(committed: Revision = "HEAD", study: Study = "") -> None:
     changed are not compared, and then neither are the tasks and verdicts. Changing threads, device
     or backend excuses no difference.
     """
-    from quietscan.pipeline.audit.comparison import changed_parameters, compare
-    from quietscan.pipeline.audit.comparison_text import reproduction, set_aside
+    from quietscan.pipeline.audit.changes import changed_parameters, compare
+    from quietscan.pipeline.audit.changes_text import reproduction, set_aside
     from quietscan.pipeline.audit.edited import deliberate, unaffected
     from quietscan.pipeline.audit.snapshots import has_commit, snapshot
 

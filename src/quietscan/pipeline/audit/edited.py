@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from quietscan.pipeline.audit.comparison import Change
+from quietscan.pipeline.audit.changes import Change
 from quietscan.pipeline.audit.snapshots import Snapshot
 
 # These say where and how fast a result is made, so they excuse no difference.

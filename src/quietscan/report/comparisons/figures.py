@@ -11,7 +11,7 @@ from quietscan.evaluation.metrics import BENCHMARK
 from quietscan.report.canvas import MARGIN, Canvas
 from quietscan.report.comparisons.compared import Compared, Entrant
 from quietscan.report.comparisons.costs import devices, differences
-from quietscan.report.comparisons.inference import Difference
+from quietscan.report.comparisons.inference import PairedGap
 from quietscan.report.comparisons.scores import metrics_of
 from quietscan.report.conventions import credits_for
 from quietscan.report.details import draw_details
@@ -87,7 +87,7 @@ def _quality_against_time(compared: Compared) -> Canvas:
         values = tested.samples[entrant.row.run].values[column.key]
         mean, ms = values.mean(), 1000 * (entrant.measures.seconds or 0)
         if entrant is not compared.against:
-            ends = own.mean() + np.array(Difference(values, own, tested.folds).interval()[1:])
+            ends = own.mean() + np.array(PairedGap(values, own, tested.folds).interval()[1:])
             axes.plot([ms, ms], ends, color=pen.colour, linewidth=1)
         axes.plot(ms, mean, "o", color=pen.colour, markersize=4)
         style = {"textcoords": "offset points", "fontsize": 7, "parse_math": False}

@@ -24,7 +24,7 @@ def seed_spread(values: np.ndarray) -> float | None:
 
 
 @dataclass(frozen=True)
-class Difference:
+class PairedGap:
     """One method minus another, each (its own seeds, the same units)."""
 
     first: np.ndarray

@@ -10,7 +10,7 @@ from quietscan.evaluation.quality import phantom
 from quietscan.evaluation.statistics import ALPHA, Interval, holm
 from quietscan.report.claims.rules import Folds
 from quietscan.report.comparisons.compared import Compared, Tested
-from quietscan.report.comparisons.inference import Difference, over_units, seed_spread
+from quietscan.report.comparisons.inference import PairedGap, over_units, seed_spread
 from quietscan.report.conventions import BENCHMARK, OWN_RANGE, SOFT_PSNR
 from quietscan.report.table import Block, Cell, Column, Section, with_best
 
@@ -76,7 +76,7 @@ def _tests(
         p_value = Column(f"{column.key}_p", "p", convention="two-sided, paired, Holm")
         heads += [gap, p_value]
         mine = values[own.run][column.key]
-        gaps = [Difference(mine, values[row.run][column.key], folds) for row in others]
+        gaps = [PairedGap(mine, values[row.run][column.key], folds) for row in others]
         for line, one, p in zip(cells, gaps, holm([g.p_value() for g in gaps]), strict=True):
             line[gap.key] = _cell(column, one.interval(), sign="+")
             if not math.isnan(p):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from quietscan.pipeline.audit.comparison import Change, Comparison
+from quietscan.pipeline.audit.changes import Change, Changes
 from quietscan.pipeline.audit.score_changes import NETWORK_DB, Move, in_decibels
 
 SHOWN = 20  # lines of each part; --json has all
@@ -36,7 +36,7 @@ def _touching(causes: dict[str, list[str]]) -> list[str]:
     ]
 
 
-def describe(found: Comparison) -> str:
+def describe(found: Changes) -> str:
     largest = sorted(found.numbers, key=_size, reverse=True)
     parts = {
         "Moved by more than noise": [_line(m) for m in largest if m.size == "beyond noise"],
@@ -70,7 +70,7 @@ def set_aside(changes: Sequence[Change], runs: int, committed: int, revision: st
     return "\n".join(lines)
 
 
-def reproduction(found: Comparison, runs: int, revision: str = "HEAD") -> str:
+def reproduction(found: Changes, runs: int, revision: str = "HEAD") -> str:
     """Whether a reviewer's run, the later snapshot, gave the `runs` committed metric files."""
     if not found.tolerated:
         worst = sorted((m for m in found.numbers if not m.tolerated), key=_size, reverse=True)

@@ -18,7 +18,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Changes:
     """`data`, `code` and `environment` map what changed to the runs that it touched."""
 
     numbers: list[Move]
@@ -88,7 +88,7 @@ def changed_parameters(before: Snapshot, after: Snapshot) -> list[Change]:
     return [Change(key, old[key], new[key]) for key in old if old[key] != new.get(key, old[key])]
 
 
-def compare(before: Snapshot, after: Snapshot) -> Comparison:
+def compare(before: Snapshot, after: Snapshot) -> Changes:
     shared = [run for run in after.records if run in before.records]
     causes: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for run in shared:
@@ -112,7 +112,7 @@ def compare(before: Snapshot, after: Snapshot) -> Comparison:
         t for t in tasks if t not in after.tasks or (t in before.tasks and not (rescored or added))
     ]
     means = [r for r in restated if before.methods[r].get("seeds") != after.methods[r].get("seeds")]
-    return Comparison(
+    return Changes(
         numbers=moves(before, after),
         rankings=flips(before, after),
         verdicts=[
