@@ -13,8 +13,13 @@ def main(name: str) -> None:
     folder, compared = layout.for_comparison(name).report, open_comparison(layout, name)
     folder.mkdir(parents=True, exist_ok=True)
     write_table(build_table(compared) if compared else empty_table(name, layout.scale), folder)
-    for figure, canvas in figures(compared) if compared else ():
+    drawn = dict(figures(compared) if compared else ())
+    for figure, canvas in drawn.items():
         canvas.save(folder / figure)
+    captions = (
+        f"{figure}: {' '.join(canvas.caption.split())}\n" for figure, canvas in drawn.items()
+    )
+    (folder / "captions.txt").write_text("\n".join(captions), encoding="utf-8")
     print(f"Wrote {folder}.csv, .md and .tex, and the figures in {folder}.")
 
 

@@ -54,10 +54,10 @@ def test_an_installed_package_lays_out_a_project_that_runs_the_guides_model(
 
     # The model exists only in the project, so the stages must import the project's source.
     (project / "src/quietscan/models/tiny.py").write_text(
-        re.search(r"```python\n(.*?)```", GUIDE, re.S)[1]
+        re.search(r"```python.*?\n(.*?)```", GUIDE, re.S)[1]
     )
     text = (project / "params.yaml").read_text()
-    line = re.search(r"```yaml\nruns:\n(.*?)```", GUIDE, re.S)[1]
+    line = f"  {re.search('`(tiny-25: .*?)`', GUIDE)[1]}\n"
     (project / "params.yaml").write_text(text.replace("\nruns:\n", f"\nruns:\n{line}"))
     kept = re.findall(
         r"(?m)^  ((?:tiny|denomamba)-25): (.*)$", (project / "params.yaml").read_text()

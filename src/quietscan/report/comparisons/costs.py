@@ -71,7 +71,10 @@ def costs_section(compared: Compared) -> Section:
     )
     caption = "Tries are the settings that a sweep compared. Without a patch, images were whole."
     block = Block(caption, columns, rows)
-    return Section("Size, speed and training", " ".join([text, *differences(compared)]), [block])
+    alike = ["All networks that were trained here had the same budget, training set and tuning."]
+    several = sum(bool(e.training) for e in compared.entrants) > 1
+    treatment = [*differences(compared)] or alike * several
+    return Section("Size, speed and training", " ".join([text, *treatment]), [block])
 
 
 def _budget(entrant: Entrant) -> str:
@@ -93,15 +96,10 @@ ALIKE: dict[str, Callable[[Entrant], str]] = {
 
 def differences(compared: Compared) -> Iterator[str]:
     """A sentence for each way in which the networks that were trained here were treated unalike."""
-    trained, alike = [e for e in compared.entrants if e.training], []
     for what, describe in ALIKE.items():
         groups = defaultdict(list)
-        for entrant in trained:
+        for entrant in (e for e in compared.entrants if e.training):
             groups[describe(entrant)].append(entrant.row.label)
         if len(groups) > 1:
             listed = "; ".join(f"{', '.join(labels)}: {own}" for own, labels in groups.items())
             yield f"The networks did not have the same {what} ({listed})."
-        else:
-            alike.append(what)
-    if len(trained) > 1 and len(alike) == len(ALIKE):
-        yield "All networks that were trained here had the same budget, training set and tuning."

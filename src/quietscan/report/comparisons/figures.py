@@ -13,10 +13,10 @@ from quietscan.report.comparisons.compared import Compared, Entrant
 from quietscan.report.comparisons.costs import devices, differences
 from quietscan.report.comparisons.inference import PairedGap
 from quietscan.report.comparisons.scores import metrics_of
-from quietscan.report.conventions import credits_for
+from quietscan.report.conventions import credits_for, figure_label
 from quietscan.report.details import draw_details
 from quietscan.report.panels import Plate, draw_plates
-from quietscan.report.plots import Pen, chart, key, key_height, lines
+from quietscan.report.plots import SMALL, Pen, chart, key, key_height, lines
 from quietscan.report.table import marked
 from quietscan.report.zoom import DETAIL_RULE, RULE, choose_detail, choose_zoom
 
@@ -24,10 +24,16 @@ WIDTH, HEIGHT = 6.8, 3.2
 BOX = (0.65, MARGIN, WIDTH - 0.85, HEIGHT - 0.55)
 
 
-def _caption(compared: Compared, entrants: Sequence[Entrant], *sentences: str) -> str:
+def _caption(entrants: Sequence[Entrant], *sentences: str) -> str:
     legend = dict.fromkeys(mark.legend for e in entrants for mark in e.row.marks)
-    opening = f"Comparison {compared.name} at {compared.layout.scale} scale."
-    return " ".join([opening, *sentences, *legend])
+    return " ".join(filter(None, [*sentences, *legend]))
+
+
+def _label(compared: Compared, entrants: Sequence[Entrant], *sentences: str) -> str:
+    sources = sorted(compared.tested[0].any_sample.sources)
+    unlike = ["The networks were not trained alike."] * any(differences(compared))
+    rows = (e.row for e in entrants)
+    return figure_label(compared.layout.scale, sources, rows, [*unlike, *sentences])
 
 
 def _images(compared: Compared) -> Canvas:
@@ -39,18 +45,20 @@ def _images(compared: Compared) -> Canvas:
         (marked(e.row.label, e.row.marks, "\n"), compared.study.sample(e.row.run, where))
         for e in compared.entrants
     ]
-    text = " ".join([tested.text, *credits_for([row.source])])
+    text, label = tested.text, _label(compared, compared.entrants, *credits_for([row.source]))
     chosen = "The image is chosen by its position alone, and shows each method's first seed."
     if compared.sigma:
-        caption = _caption(compared, compared.entrants, chosen, DETAIL_RULE)
+        caption = _caption(compared.entrants, chosen, DETAIL_RULE)
         shown = [("Clean image", reference), *images]
         whole = "The whole clean image", reference
-        return draw_details(tested.heading, text, whole, choose_detail(reference), shown, caption)
+        return draw_details(
+            tested.heading, text, whole, choose_detail(reference), shown, caption, label=label
+        )
     window = BENCHMARK[row.anatomy]
     text += " Window {:g}…{:g} HU.".format(*window).replace("-", "−")
     shown = [*images, ("Full-dose reference", reference)]
     plate = Plate(tested.heading, text, shown, window, choose_zoom(reference, window))
-    return draw_plates([plate], _caption(compared, compared.entrants, chosen, RULE))
+    return draw_plates([plate], _caption(compared.entrants, chosen, RULE), label)
 
 
 def _pens(compared: Compared, entrants: Sequence[Entrant]) -> list[Pen]:
@@ -73,7 +81,6 @@ def _quality_against_time(compared: Compared) -> Canvas:
         e.method.model == "outputs" for e in compared.entrants
     )
     caption = _caption(
-        compared,
         timed,
         means,
         convention,
@@ -81,7 +88,7 @@ def _quality_against_time(compared: Compared) -> Canvas:
         untimed,
         *differences(compared),
     )
-    canvas = Canvas(WIDTH, HEIGHT, caption)
+    canvas = Canvas(WIDTH, HEIGHT, caption, label=_label(compared, timed))
     axes = chart(canvas, BOX, "Time for one image (ms)", column.heading)
     for pen, entrant in zip(_pens(compared, timed), timed, strict=True):
         values = tested.samples[entrant.row.run].values[column.key]
@@ -90,8 +97,14 @@ def _quality_against_time(compared: Compared) -> Canvas:
             ends = own.mean() + np.array(PairedGap(values, own, tested.folds).interval()[1:])
             axes.plot([ms, ms], ends, color=pen.colour, linewidth=1)
         axes.plot(ms, mean, "o", color=pen.colour, markersize=4)
-        style = {"textcoords": "offset points", "fontsize": 7, "parse_math": False}
-        axes.annotate(pen.label, (ms, mean), (4, 3), **style)
+        axes.annotate(
+            pen.label,
+            (ms, mean),
+            (4, 3),
+            textcoords="offset points",
+            fontsize=SMALL,
+            parse_math=False,
+        )
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
@@ -104,17 +117,11 @@ def _curves(compared: Compared) -> Canvas:
     trained = [e for e in compared.entrants if e.training]
     pens, unit = _pens(compared, trained), "rgb" if compared.sigma else "hu"
     about = "One line for each seed, on validation samples of the size that the network trains on."
-    caption = _caption(compared, trained, about, *differences(compared))
-    canvas = Canvas(WIDTH, HEIGHT + key_height(pens), caption)
+    caption = _caption(trained, about, *differences(compared))
+    canvas = Canvas(WIDTH, HEIGHT + key_height(pens), caption, label=_label(compared, trained))
     up = f"Mean absolute validation error ({'grey levels' if compared.sigma else 'HU'})"
     curves = [
-        (
-            pen,
-            *(
-                [point[name] for point in own["curve"]]
-                for name in ("step", f"validation_l1_{unit}")
-            ),
-        )
+        (pen, [p["step"] for p in own["curve"]], [p[f"validation_l1_{unit}"] for p in own["curve"]])
         for pen, entrant in zip(pens, trained, strict=True)
         for own in entrant.training["seeds"].values()
     ]
