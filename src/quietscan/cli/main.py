@@ -1,5 +1,7 @@
 """The `quietscan` command. Each subcommand imports what it needs, so that --help is quick."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -110,8 +112,18 @@ for command in (
     app.command()(command)
 
 
+def _spare_memory_work() -> None:
+    """Python's and glibc's defaults cost a short command a third of its time."""
+    # The imports' objects are never garbage, so sweep them all less often, and not at exit.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    atexit.register(gc.freeze)
+    # Once it has freed so large a block, glibc reuses smaller ones, and slices fault no new pages.
+    bytes(31 * 2**20)
+
+
 def main() -> None:
     """Status 2 is an error; 1 is left for a check that ran and found something."""
+    _spare_memory_work()
     try:
         app()
     except (QuietscanError, OSError) as error:

@@ -3,17 +3,17 @@
 import logging
 import math
 from collections import defaultdict
+from collections.abc import Hashable
 from pathlib import Path
 from statistics import fmean
 from typing import Any, cast
 
 import numpy as np
-from scipy import ndimage
-from skimage.metrics import structural_similarity
+import scipy  # the parts of these two load on first use
+import skimage
 
 from quietscan.cli.converting import counted
 from quietscan.cli.pairing import Member, check_shapes, pair
-from quietscan.data.anatomy import anatomy_of
 from quietscan.data.stack import TISSUE_HU
 from quietscan.errors import QuietscanError
 from quietscan.evaluation import metrics
@@ -53,16 +53,17 @@ def _check_room(member: Member, shape: tuple[int, ...], side: int) -> None:
         raise QuietscanError(f"{member} is too small for SSIM, which needs {side} x {side} pixels")
 
 
-def _slice_scores(
-    ours: Member, theirs: Member, window: Window, in_hu: bool
-) -> dict[str, float] | None:
-    """None for a blank reference, whose 100 dB would swamp a mean."""
+def _read_slices(ours: Member, theirs: Member, in_hu: bool) -> list[np.ndarray]:
     assert isinstance(ours.source, Scan) and isinstance(theirs.source, Scan)
     slices = ours.source.read(ours.index), theirs.source.read(theirs.index)
     if (np.isnan(slices[1].stored) & (slices[0].hu > TISSUE_HU)).any():
         raise QuietscanError(f"{theirs} has NaN where its reference has tissue: check what made it")
-    images = [np.where(one.padding & in_hu, AIR_HU, one.stored) for one in slices]
-    _check_room(ours, images[0].shape, 7)
+    _check_room(ours, slices[0].stored.shape, 7)
+    return [np.where(one.padding & in_hu, AIR_HU, one.stored) for one in slices]
+
+
+def _slice_scores(images: list[np.ndarray], window: Window) -> dict[str, float] | None:
+    """None for a blank reference, whose 100 dB would swamp a mean."""
     if window:
         span, images = window[1] - window[0], [metrics.windowed(i, window) for i in images]
     else:
@@ -132,13 +133,14 @@ def _valid_scores(
     ours: Member, images: tuple[np.ndarray, ...], valid: np.ndarray
 ) -> dict[str, float]:
     """SSIM is over the windows that hold nothing but data."""
-    windows = ndimage.minimum_filter(valid, 11, mode="constant")
+    windows = scipy.ndimage.minimum_filter(valid, 11, mode="constant")
     if not windows.any():
         raise QuietscanError(f"{ours} has no 11 x 11 pixels of data for SSIM")
     errors, similarities = [], []
     for x, y in zip(*(np.moveaxis(image, 2, 0) for image in images), strict=True):
         errors.append(np.square(x[valid] - y[valid].astype(float)).mean())
-        similarities.append(structural_similarity(x, y, full=True, **WANG)[1][windows].mean())
+        _, similarity = skimage.metrics.structural_similarity(x, y, full=True, **WANG)
+        similarities.append(similarity[windows].mean())
     error = fmean(errors)
     psnr = min(metrics.PERFECT_DB, 10 * math.log10(255**2 / error) if error else math.inf)
     return {"psnr": psnr, "ssim": fmean(similarities), "rmse": math.sqrt(error)}
@@ -149,20 +151,17 @@ def _means(rows: list[dict[str, float]]) -> dict[str, float]:
     return means | {"images": len(rows)}
 
 
-def _by_anatomy(pairs: list[tuple[Member, Member]]) -> dict[str, dict[str, Any]]:
-    """Each series in the benchmark's window for the anatomy that its reference shows."""
+def _anatomies(references: list[Member]) -> dict[Hashable, str]:
+    """What each series shows, which chooses the benchmark's window for it."""
     series = defaultdict(list)
-    rows: dict[str, list[dict[str, float]]] = defaultdict(list)
-    for ours, theirs in pairs:
-        series[ours.series].append((ours, theirs))
-    for own in series.values():
-        anatomy = _anatomy([ours for ours, _ in own])
-        window = metrics.BENCHMARK[anatomy]
-        rows[anatomy] += filter(None, (_slice_scores(*both, window, in_hu=True) for both in own))
-    return {a: _means(own) | {"window": metrics.BENCHMARK[a]} for a, own in rows.items() if own}
+    for member in references:
+        series[member.series].append(member)
+    return {name: _anatomy(own) for name, own in series.items()}
 
 
 def _anatomy(slices: list[Member]) -> str:
+    from quietscan.data.anatomy import anatomy_of  # its imports take longer than a photograph
+
     return anatomy_of(lambda n: cast(Scan, slices[n].source).read(slices[n].index).hu, len(slices))
 
 
@@ -189,8 +188,16 @@ def score_files(reference: Path, test: Path, window: Window = None) -> dict[str,
     if window and not is_ct:
         raise QuietscanError(f"--window is in HU, and {reference} holds photographs: leave it out")
     by_file, in_hu = defaultdict(list), _in_hu(references)
+    anatomies = _anatomies([ours for ours, _ in pairs]) if is_ct and in_hu and not window else {}
+    by_anatomy: dict[str, list[dict[str, float]]] = {anatomy: [] for anatomy in anatomies.values()}
     for ours, theirs in progress(pairs, "scoring", len(pairs)):
-        row = _slice_scores(ours, theirs, window, in_hu) if is_ct else _photo_scores(ours, theirs)
+        if is_ct:
+            row = _slice_scores(images := _read_slices(ours, theirs, in_hu), window)
+            if anatomy := anatomies.get(ours.series):
+                benchmark = _slice_scores(images, metrics.BENCHMARK[anatomy])
+                by_anatomy[anatomy] += [benchmark] if benchmark else []
+        else:
+            row = _photo_scores(ours, theirs)
         if row is None:
             continue
         if not all(map(math.isfinite, row.values())):
@@ -205,11 +212,16 @@ def score_files(reference: Path, test: Path, window: Window = None) -> dict[str,
         )
     if blank := len(pairs) - sum(map(len, by_file.values())):
         log.warning(f"Left out {counted(blank, noun)} whose reference is blank")
+    windowed = {
+        anatomy: _means(rows) | {"window": metrics.BENCHMARK[anatomy]}
+        for anatomy, rows in by_anatomy.items()
+        if rows
+    }
     return _means([row for rows in by_file.values() for row in rows]) | {
         "units": ("HU" if in_hu else "array units") if is_ct else "grey levels",
         "window": window,
         "convention": _ct_convention(window, in_hu) if is_ct else PHOTO_CONVENTION,
-        **({"anatomies": _by_anatomy(pairs)} if is_ct and in_hu and not window else {}),
+        **({"anatomies": windowed} if anatomies else {}),
         "files": {name: _means(rows) for name, rows in sorted(by_file.items())},
     }
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from scipy.cluster.hierarchy import DisjointSet
+import scipy
 
 from quietscan.errors import QuietscanError
 from quietscan.io.archives import Unpacked, is_zip
@@ -174,7 +174,9 @@ def _patient_names(frames: dict[str, list[Frame]]) -> dict[str, str]:
             clues["folder", folder].add(owner)
             if frame.study:
                 clues["study", frame.study].add(owner)
-    people = DisjointSet(owner for owners in clues.values() for owner in owners)
+    people = scipy.cluster.hierarchy.DisjointSet(
+        owner for owners in clues.values() for owner in owners
+    )
     for (kind, _), owners in clues.items():
         if kind == "spelling" or len({owner.casefold() for owner in owners & ids}) <= 1:
             for owner in owners:

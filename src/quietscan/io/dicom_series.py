@@ -8,9 +8,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
-from skimage.measure import block_reduce
 
 from quietscan.io.dicom import HINTS, ITK_ROOT, PHASES, Frame
 from quietscan.io.hounsfield import OFFSET, doubt_about
@@ -215,6 +212,9 @@ def _sweeps(places: list[list[Frame]]) -> list[list[Frame]]:
 
 def _by_likeness(places: list[list[Frame]]) -> list[list[Frame]]:
     """Where headers do not tell, each slice continues the pass whose last slice is most like it."""
+    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+    from scipy.spatial.distance import cdist
+
     runs: list[list[Frame]] = []
     lasts: list[np.ndarray] = []
     for place in places:
@@ -233,6 +233,8 @@ def _by_likeness(places: list[list[Frame]]) -> list[list[Frame]]:
 
 def _look(hu: np.ndarray) -> np.ndarray:
     """The anatomy without its noise, and the level of that noise, with equal weight."""
+    from skimage.measure import block_reduce
+
     anatomy = block_reduce(hu, 4, np.mean).ravel()
     return np.append(anatomy / np.sqrt(anatomy.size), np.abs(np.diff(hu, 2)).sum() / hu.size)
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
+import scipy  # its parts load on first use, and most scans need none
 
 from quietscan.errors import QuietscanError
 from quietscan.io.archives import Unpacked
@@ -148,8 +148,8 @@ def _wrapped(hu: np.ndarray) -> np.ndarray:
     """The very high values that reach a corner or lie in air. Metal has a bright rim."""
     if not (high := hu > WRAPPED_HU).any():
         return high
-    regions, count = ndimage.label(high)
-    rims = np.where(high | np.isnan(hu), 0, ndimage.maximum_filter(regions, 3))
+    regions, count = scipy.ndimage.label(high)
+    rims = np.where(high | np.isnan(hu), 0, scipy.ndimage.maximum_filter(regions, 3))
     sums = np.bincount(rims[rims > 0], hu[rims > 0].clip(FLOOR_HU, 1000) + 200, count + 1)
     metal = sums > 0  # the rim's mean is above -200 HU
     metal[regions[[0, 0, -1, -1], [0, -1, 0, -1]]] = False

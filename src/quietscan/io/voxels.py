@@ -13,8 +13,8 @@ from functools import lru_cache
 from itertools import islice
 
 import numpy as np
+import scipy
 from nibabel.orientations import apply_orientation
-from scipy.ndimage import binary_fill_holes
 
 from quietscan.errors import QuietscanError
 from quietscan.io.hounsfield import doubt_about
@@ -73,7 +73,10 @@ class Voxels:
         if not np.isfinite(hu).all():
             known = ~np.isnan(hu)
             # NaN that reaches the border lies outside the field. Elsewhere it is lost tissue.
-            if np.isinf(hu).any() or (binary_fill_holes(known, np.ones((3, 3))) != known).any():
+            if (
+                np.isinf(hu).any()
+                or (scipy.ndimage.binary_fill_holes(known, np.ones((3, 3))) != known).any()
+            ):
                 raise self.file.error("holds infinite values, or NaN inside the image")
         return hu
 

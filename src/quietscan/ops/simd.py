@@ -237,7 +237,7 @@ def spread(_: Any, source: Any, offset: Any) -> Any:
         parts = [_widen(context, builder, value, types.float32, _VECTOR) for value in values]
         while len(parts) > 1:
             both = list(range(2 * parts[0].type.count))
-            parts = [_shuffle(builder, *pair, both) for pair in _pairs(parts)]
+            parts = [_shuffle(builder, a, b, both) for a, b in _pairs(parts)]
         return parts[0]
 
     return _BUNDLE(source, types.intp), lower
