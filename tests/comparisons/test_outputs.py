@@ -51,8 +51,10 @@ def test_a_photograph_is_the_same_however_it_was_saved(tmp_path, name, save):
     np.testing.assert_array_equal(read(tmp_path, noisy, name, save), PHOTO)
 
 
-@pytest.mark.parametrize("output", [CLEAN.clip(-160, 240), NOISY, BODY])
-def test_a_poor_or_windowed_method_is_still_scored(tmp_path, output):
+@pytest.mark.parametrize(
+    "output", [CLEAN.clip(-1000, 500), gaussian_filter(NOISY, 3), NOISY, BODY + 60]
+)
+def test_a_poor_method_is_still_scored(tmp_path, output):
     assert read(tmp_path, NOISY, "a.npy", lambda f: np.save(f, output)).shape == NOISY.shape
 
 
@@ -64,6 +66,9 @@ def test_a_poor_or_windowed_method_is_still_scored(tmp_path, output):
         ((CLEAN + 1024) / 4095, "save it in HU"),
         (CLEAN / 500, "save it in HU"),
         (np.rint((CLEAN.clip(-160, 240) + 160) / 400 * 255), "save it in HU"),
+        (CLEAN.clip(-160, 240), "clips to a window"),
+        (CLEAN.clip(0), "clips to a window"),
+        (CLEAN / 2, "save it in HU"),
         (CLEAN.T, "a.npy is mirrored, turned or transposed"),
         (CLEAN[::-1], "mirrored"),
         (np.where(BODY > 0, np.nan, CLEAN), "a.npy holds NaN"),
@@ -83,6 +88,17 @@ def test_a_photograph_on_another_scale_is_refused(tmp_path, output):
             PHOTO + RANDOM.normal(0, 25, PHOTO.shape),
             "a.npy",
             lambda f: np.save(f, output),
+        )
+
+
+def test_red_and_blue_in_opencvs_order_are_refused(tmp_path):
+    photo = PHOTO * np.array([1, 0.9, 0.7])
+    with pytest.raises(QuietscanError, match="red and blue swapped"):
+        read(
+            tmp_path,
+            photo + RANDOM.normal(0, 50, photo.shape),
+            "a.npy",
+            lambda f: np.save(f, photo[..., ::-1]),
         )
 
 

@@ -9,8 +9,8 @@ import pytest
 from quietscan.errors import QuietscanError
 from quietscan.pipeline import params, studies, tuned
 from quietscan.pipeline.claim_targets import comparison_work
-from quietscan.pipeline.recipes import read_recipe
-from quietscan.pipeline.tries import plan_tries, rate_factors
+from quietscan.pipeline.recipes import current_tuning, read_recipe, sweep_key
+from quietscan.pipeline.tries import plan_tries, rate_factors, require_swept
 from quietscan.pipeline.validation import validate
 from tests.workspace import ROOT, add_lines, set_params
 
@@ -45,12 +45,15 @@ def edit(**changes):
 
 def swept():
     """As if the last try of each run had won."""
-    number, planned = plan_tries("mine", "demo")
-    shared = {"tries": number, "after_test_scores": False}
-    runs = {
-        run: tuned.Tuned(entry=tuned.swept_entry(run), asked=t.asked, chosen=t.to_run[-1], **shared)
-        for run, t in planned.items()
-    }
+    before, runs = tuned.read("demo"), {}
+    for run, tries in plan_tries("mine", "demo").items():
+        runs[run] = tuned.Tuned(
+            swept=sweep_key(run, "demo"),
+            data="",
+            tried=sorted({*tries, *(before[run].tried if before else ())}),
+            chosen=[*tries.values()][-1],
+            after_test_scores=False,
+        )
     tuned.record("demo", runs)
 
 
@@ -115,38 +118,47 @@ def test_they_stay_out_of_the_paper_and_need_no_other_run():
 
 
 def test_every_run_gets_equally_many_distinct_tries():
-    number, planned = plan_tries("mine", "demo")
-    assert number == 4 and all(len({*map(repr, own.to_run)}) == 4 for own in planned.values())
-    rates = [one.get("training.learning_rate") for one in planned["b"].to_run]
+    planned = plan_tries("mine", "demo")
+    assert [len(planned[run]) for run in "abc"] == [4, 4, 4]
+    rates = [one.get("training.learning_rate") for one in planned["b"].values()]
     assert rates == [None, 0.00474, 0.000474, 0.015]
     assert len({round(f, 6) for f in islice(rate_factors(), 60)}) == 60
 
 
-def test_tries_of_an_earlier_sweep_count_for_the_baselines_too():
+@pytest.mark.parametrize(
+    ("change", "number"),
+    [
+        ({"runs.a.repeats": 3}, 4),
+        ({"runs.a.tries": {"network.width": [16]}}, 5),
+        ({"runs.a.training": {"learning_rate": 0.1}}, 8),
+        ({"comparisons.mine.training": {"steps": 9}}, 8),
+    ],
+)
+def test_whatever_the_author_tries_later_the_baselines_get_as_many_tries(change, number):
     swept()
-    edit(**{"runs.a.tries": {"network.width": [16]}})
-    number, planned = plan_tries("mine", "demo")
-    assert number == 5 and [len(planned[run].to_run) for run in "abc"] == [1, 5, 5]
-    assert planned["b"].to_run[1] == {"training.learning_rate": 0.00474}  # not of the winner's rate
+    edit(**change)
+    assert (current_tuning("a", "demo") is None) == (number > 4)
+    swept()
+    assert [len(own.tried) for own in tuned.read("demo").values()] == [number] * 3
 
 
 def test_test_scores_come_last(monkeypatch):
     with pytest.raises(QuietscanError, match="run `quietscan sweep mine` first"):
-        tuned.require_swept("b", "demo")
-    tuned.require_swept("redcnn-25", "demo")
+        require_swept("b", "demo")
+    require_swept("redcnn-25", "demo")
     swept()
-    tuned.require_swept("b", "demo")
+    require_swept("b", "demo")
     assert read_recipe("a", "demo").network["width"] == 12
     assert "width" not in read_recipe("a", "paper").network
     with pytest.raises(QuietscanError, match="has not been tuned"):
-        tuned.require_swept("b", "paper")
+        require_swept("b", "paper")
     with (
         monkeypatch.context() as inside,
         pytest.raises(QuietscanError, match="must not see the test"),
     ):
         inside.setenv("DVC_EXP_BASELINE_REV", "abc")
-        tuned.require_swept("b", "demo")
+        require_swept("b", "demo")
     edit(**{"runs.a.network": {"width": 20}, "runs.b.repeats": 3})
     assert read_recipe("a", "demo").network["width"] == 20
     with pytest.raises(QuietscanError, match="a has not been tuned as it now stands"):
-        tuned.require_swept("b", "demo")
+        require_swept("b", "demo")

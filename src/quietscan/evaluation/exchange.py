@@ -14,13 +14,13 @@ from scipy.ndimage import uniform_filter
 from quietscan.data.own import files_in
 from quietscan.data.stack import Stack
 from quietscan.errors import QuietscanError
-from quietscan.evaluation.metrics import SOFT_TISSUE
 from quietscan.io.arrays import SUFFIXES, read_array
 
 LISTING = "inputs.csv"
 NAMED = 5  # files in a message
 LARGEST_SHIFT = {2: 100, 3: 48}  # by the number of axes: in HU, and in grey levels
-LARGEST_FACTOR = 50
+LARGEST_FACTOR = 3
+CLIPPED_SHARE = 0.05
 
 
 def input_name(pairs: Stack, index: int, noisy: np.ndarray) -> str:
@@ -37,25 +37,19 @@ def _some(names: Collection[str]) -> str:
     return ", ".join(sorted(names)[:NAMED]) + more
 
 
-def _turns(image: np.ndarray) -> list[np.ndarray]:
+def _rearranged(image: np.ndarray) -> list[np.ndarray]:
     """The image mirrored and turned in each way that keeps its shape."""
     others = [np.rot90(side, k) for side in (image, image[::-1]) for k in range(4)][1:]
     return [other for other in others if other.shape == image.shape]
 
 
-def _contrast(image: np.ndarray) -> float:
-    """The deviation of the means of 8×8 blocks, in which little noise is left."""
-    return float(uniform_filter(image, (8, 8, 1)[: image.ndim]).std())
-
-
-def _in_other_units(noisy: np.ndarray, output: np.ndarray, expected: np.ndarray) -> bool:
+def _in_other_units(before: np.ndarray, after: np.ndarray) -> bool:
     """Denoising leaves an image's level and contrast about as they were."""
-    limit, is_ct = LARGEST_SHIFT[noisy.ndim], noisy.ndim == 2
-    shown = (noisy > SOFT_TISSUE[0]) & (noisy < SOFT_TISSUE[1]) if is_ct else np.isfinite(noisy)
-    shift = abs(np.median((output - expected)[shown])) if shown.any() else 0
-    before, after = _contrast(noisy), _contrast(output)
-    rescaled = before > limit / 4 and not 1 / LARGEST_FACTOR < after / before < LARGEST_FACTOR
-    return shift > limit or rescaled or (is_ct and (output.min(), output.max()) == (0, 255))
+    limit = LARGEST_SHIFT[before.ndim]
+    has_contrast = before.std() > limit / 4
+    rescaled = has_contrast and not 1 / LARGEST_FACTOR < after.std() / before.std() < LARGEST_FACTOR
+    clipped = (before < after.min() - 2 * limit).mean() > CLIPPED_SHARE
+    return bool(abs(np.median(after - before)) > limit or rescaled or clipped)
 
 
 def _fault(noisy: np.ndarray, output: np.ndarray) -> str | None:
@@ -65,14 +59,22 @@ def _fault(noisy: np.ndarray, output: np.ndarray) -> str | None:
         return "is {}, but its input is {}: save it at the input's size".format(*sizes)
     if not np.isfinite(output).all():
         return "holds NaN or infinity"
-    expected = noisy.clip(output.min(), output.max())  # a method may clip to a window
-    errors = [np.abs(image - expected).mean() for image in (output, *_turns(output))]
-    if 2 * min(errors) < errors[0]:
+    # Smoothed, the two differ by little else than a mistake.
+    before, after = (uniform_filter(i, (7, 7, 1)[: noisy.ndim]) for i in (noisy, output))
+
+    def fits_better(other: np.ndarray) -> bool:
+        return 2 * np.abs(other - before).mean() < np.abs(after - before).mean()
+
+    if any(map(fits_better, _rearranged(after))):
         return "is mirrored, turned or transposed: save its rows and columns as they were read"
-    if _in_other_units(noisy, output, expected):
-        unit = "HU" if noisy.ndim == 2 else "grey levels from 0 to 255"
-        return f"runs from {output.min():g} to {output.max():g}: save it in {unit}, as its input is"
-    return None
+    if noisy.ndim == 3 and fits_better(after[..., ::-1]):
+        return "has red and blue swapped, as OpenCV writes them: save it as RGB"
+    if not _in_other_units(before, after):
+        return None
+    unit = "grey levels from 0 to 255"
+    if noisy.ndim == 2:
+        unit = "HU, and where the method clips to a window, put the input's values back"
+    return f"runs from {output.min():g} to {output.max():g}: save it in {unit}"
 
 
 class Outputs:

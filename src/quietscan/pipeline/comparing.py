@@ -7,15 +7,16 @@ from dataclasses import replace
 from quietscan.data.layout import Layout
 from quietscan.data.stack import MANIFEST
 from quietscan.files import write_json
-from quietscan.pipeline import params, studies, tuned
+from quietscan.pipeline import params, studies
 from quietscan.pipeline.archive import facts_to_show
 from quietscan.pipeline.comparisons import find_method, is_listed, read_comparison, rows_of
+from quietscan.pipeline.recipes import current_tuning
 from quietscan.report.comparisons.compared import Compared
 
 
 def archive_rows(layout: Layout, name: str) -> None:
     live = layout.of(read_comparison(name).study)
-    kept, swept = live.for_comparison(name), tuned.read(layout.scale)
+    kept = live.for_comparison(name)
     for row in rows_of(name):
         entry = find_method(row.run)[1]
         facts = facts_to_show(live, entry["name"])
@@ -25,8 +26,8 @@ def archive_rows(layout: Layout, name: str) -> None:
                 (copy := kept.splits / f"{pairs}.csv").parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(live.pairs(pairs, MANIFEST), copy)
         facts["measures"] = json.loads(live.row(name, row.run).read_bytes())["measures"]
-        if row.run in swept and tuned.is_tested(entry):
-            facts["tuning"] = swept[row.run].model_dump()
+        if entry.get("comparison") and training and (own := current_tuning(row.run, layout.scale)):
+            facts["tuning"] = own.model_dump()
         write_json(kept.provenance(entry["name"]), facts)
 
 

@@ -82,6 +82,8 @@ def _check_tries(p: Params, name: str, run: Run) -> None:
         group, _, setting = key.partition(".")
         if group not in TUNABLE or not setting or "." in setting:
             raise QuietscanError(f"{where}: {key!r} is not one of {'.X, '.join(TUNABLE)}.X")
+    if any(isinstance(value, dict) for values in run.tries.values() for value in values):
+        raise QuietscanError(f"{where}: a value must be a number, a word or a list")
     for changes in grid(run.tries) if run.tries else ():
         recipe = read_recipe(name, p.scale, changes)
         checked_arguments(model_module(run.model).NETWORK, recipe.network, f"{where}.network")

@@ -18,7 +18,7 @@ from quietscan.errors import QuietscanError
 from quietscan.files import combined_digest, digest
 from quietscan.models import model_file, model_names
 from quietscan.pipeline import kept_edits, params, tuned
-from quietscan.pipeline.comparisons import METHODS, find_method, own_runs, read_comparison, rows_of
+from quietscan.pipeline.comparisons import METHODS, find_method, read_comparison, rows_of
 from quietscan.pipeline.recipes import read_recipe, read_run, read_seeds
 from quietscan.pipeline.tracing import PACKAGE, Tracer, objective_file
 
@@ -181,7 +181,7 @@ def _report_stages(scale: str) -> Described:
         code += own
     for name, comparison in params.read("comparisons", dict).items():
         rows = [(dict(row), find_method(row.run)) for row in rows_of(name)]
-        swept = {run: dict(own) for run, own in tuned.read(scale).items() if run in own_runs(name)}
+        swept = [tuned.read(scale).get(row.run) for row in rows_of(name)]
         shown = {
             "comparison": comparison,
             "rows": rows,

@@ -1,5 +1,6 @@
 """Measuring one row of a comparison: any kind of method, on the same image and phantom scans."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -15,6 +16,7 @@ from quietscan.evaluation.quality.detection import detectability
 from quietscan.evaluation.quality.measure import measure, stored
 from quietscan.evaluation.quality.methods import assess, denoisers
 from quietscan.evaluation.quality.schema import Measured
+from quietscan.evaluation.tiling import WHOLE_UP_TO
 from quietscan.models.context import Context
 from quietscan.models.outside.onnx_network import OnnxNetwork
 from quietscan.models.outside.size import operations_of
@@ -54,7 +56,11 @@ def measure_method(layout: Layout, key: str, sets: Sequence[str], compute: Compu
     name, pairs = entry["name"], first_pairs(layout, sets, entry["score"], entry.get("sigma"))
     image, phantom = np.array(pairs.pair(0)[0], np.float32), phantom_for(layout, pairs)
     context, device = context_of(pairs, [0]), compute.device
-    named = compute.facts().get("device", processor())
+    if image.shape[0] * image.shape[1] > WHOLE_UP_TO and not context.projections:
+        side = math.isqrt(WHOLE_UP_TO)  # a larger image goes through in tiles
+        image = image[:side, :side]
+    on_cpu = f"{processor()} (threads: {torch.get_num_threads()})"
+    named = compute.facts().get("device", on_cpu)
     found = Measures(height=image.shape[0], width=image.shape[1], device=named)
     model = load_model(layout.weights(name)) if section == "runs" else None
     if section != "outside":
@@ -69,7 +75,7 @@ def measure_method(layout: Layout, key: str, sets: Sequence[str], compute: Compu
         work = partial(by_seed[min(by_seed)], image, context)
         # Filters and ONNX models run on the processor at every scale.
         if not model or isinstance(model.network, OnnxNetwork):
-            found.device = processor()
+            found.device = on_cpu
         found.seconds = float(f"{seconds_of(work):.3g}")
     if phantom:
         scans = phantom.scans()

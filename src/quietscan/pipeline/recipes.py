@@ -6,9 +6,12 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from quietscan.arguments import Settings, checked
 from quietscan.data.layout import Layout
+from quietscan.models import model_file
 from quietscan.ops.hardware import Hardware
 from quietscan.pipeline import params, tuned
 from quietscan.pipeline.comparisons import read_comparison
+from quietscan.pipeline.finished import key_of
+from quietscan.pipeline.tracing import code_hash
 from quietscan.training.settings import Recipe, Schedule
 
 BUDGET = {*params.LENGTHS, "batch", "patch"}  # how much a network gets to see
@@ -35,6 +38,11 @@ class Run(Settings):
     comparison: str | None = None
     tries: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default={})
 
+    @property
+    def is_tested_in_comparison(self) -> bool:
+        """During its sweep it is not, as it is then scored on validation images."""
+        return bool(self.comparison) and self.score.startswith("test")
+
 
 class ModelSettings(Settings):
     """Arguments of the network and of its objective, and departures from the scale's schedule."""
@@ -53,8 +61,9 @@ def read_hardware(scale: str) -> Hardware:
 def read_run(name: str, scale: str = "", changes: tuned.Try | None = None) -> Run:
     """With `changes`, which by default are those that a sweep chose at the scale."""
     run = params.read(f"runs.{name}", Run)
-    if run.comparison and changes is None:
-        changes = tuned.choice(name, scale or params.read("scale", str))
+    if changes is None and run.is_tested_in_comparison:
+        found = current_tuning(name, scale or params.read("scale", str))
+        changes = found.chosen if found else {}
     for key, value in (changes or {}).items():
         group, _, setting = key.partition(".")
         run = run.model_copy(update={group: params.merged(getattr(run, group), {setting: value})})
@@ -101,3 +110,20 @@ def read_recipe(name: str, scale: str, changes: tuned.Try | None = None) -> Reci
         objective=objective,
         schedule=schedule,
     )
+
+
+def try_key(name: str, scale: str, changes: tuned.Try) -> str:
+    """Two tries are the same if their recipe and their model's file are."""
+    recipe = read_recipe(name, scale, changes)
+    return key_of(recipe.identity() | {"code": code_hash(model_file(recipe.model))})[:16]
+
+
+def sweep_key(name: str, scale: str) -> str:
+    """Changes with anything in the run that could change its sweep's choice."""
+    tries = read_run(name, scale, {}).tries
+    return key_of({"run": try_key(name, scale, {}), "tries": tries})[:16]
+
+
+def current_tuning(name: str, scale: str) -> tuned.Tuned | None:
+    found = tuned.read(scale).get(name)
+    return found if found and found.swept == sweep_key(name, scale) else None

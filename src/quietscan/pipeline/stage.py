@@ -11,7 +11,7 @@ from quietscan.errors import QuietscanError
 from quietscan.files import write_json
 from quietscan.pipeline import params
 from quietscan.pipeline.jobs import require_current
-from quietscan.pipeline.tuned import require_swept
+from quietscan.pipeline.tries import require_swept
 
 
 def run(main: Callable[..., None], traced: bool = True) -> None:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import uuid
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import dvc.api
 
@@ -16,9 +17,11 @@ from quietscan.errors import QuietscanError
 from quietscan.pipeline import params, tuned
 from quietscan.pipeline.audit.snapshots import has_commit
 from quietscan.pipeline.comparisons import read_comparison
-from quietscan.pipeline.recipes import read_run
+from quietscan.pipeline.recipes import read_run, sweep_key
+from quietscan.pipeline.trainings import RUN_FACTS
 from quietscan.pipeline.tries import plan_tries
 from quietscan.pipeline.tuned import Try, Tuned
+from quietscan.report.comparisons.table import in_words
 
 # Any other failure is no property of the settings, and must not cost a method one of its tries.
 DIVERGED = re.compile(r"^error: .*(diverged|NaN or infinity)", re.MULTILINE)
@@ -30,6 +33,13 @@ AUTHOR = {
 }
 
 
+class Result(NamedTuple):
+    """The mean validation PSNR, of real patients if there are any, and the hash of the images."""
+
+    psnr: float
+    data: str
+
+
 def _untracked() -> list[str]:
     """An experiment's copy would lack these, and a new model's file is often among them."""
     command = "git ls-files -z --others --exclude-standard src stages".split()  # noqa: SIM905
@@ -38,8 +48,8 @@ def _untracked() -> list[str]:
     ]
 
 
-def _experiment(layout: Layout, run: str, settings: Try) -> float | None:
-    """The mean validation PSNR, of real patients if there are any, or None after divergence."""
+def _experiment(layout: Layout, run: str, settings: Try) -> Result | None:
+    """None after divergence."""
     data, name = read_run(run).data, f"{run}-{uuid.uuid4().hex[:6]}"
     command = [sys.executable, "-m", "dvc", "exp", "run", "--temp", "--name", name]
     for key, value in (settings | {"score": f"val/{data}", "repeats": 1}).items():
@@ -47,7 +57,7 @@ def _experiment(layout: Layout, run: str, settings: Try) -> float | None:
     command += [f"--copy-paths={file}" for file in _untracked()]
     log = layout.sweep_log(name)
     log.parent.mkdir(parents=True, exist_ok=True)
-    print(f"{run}: trying {_words(settings)}; the log is {log}", file=sys.stderr)
+    print(f"{run}: trying {in_words(settings)}; the log is {log}", file=sys.stderr)
     with log.open("w") as output:
         done = subprocess.run(
             [*command, f"evaluate@{run}"], stdout=output, stderr=output, env=AUTHOR | os.environ
@@ -57,13 +67,9 @@ def _experiment(layout: Layout, run: str, settings: Try) -> float | None:
             return None
         ending = "\n".join(said.splitlines()[-8:])
         raise QuietscanError(f"the experiment {name} failed; its log ends:\n{ending}")
-    file = layout.scored("val", data, data, f"{run}.json")
-    scores = json.loads(dvc.api.read(str(file), repo=".", rev=name))
-    return scores.get("psnr_real", scores.get("psnr_synthetic"))
-
-
-def _words(settings: Try) -> str:
-    return ", ".join(f"{key} = {value}" for key, value in settings.items()) or "its own settings"
+    files = layout.scored("val", data, data, f"{run}.json"), layout.run(run) / RUN_FACTS
+    scores, facts = (json.loads(dvc.api.read(str(file), repo=".", rev=name)) for file in files)
+    return Result(scores.get("psnr_real", scores.get("psnr_synthetic")), facts["data"])
 
 
 def _was_tested(layout: Layout, run: str) -> bool:
@@ -74,35 +80,39 @@ def _was_tested(layout: Layout, run: str) -> bool:
 def sweep(name: str) -> Iterator[str]:
     """Yields what to tell the user. Finished trainings are kept, so a second call repeats none."""
     require_known([name], params.read("comparisons", dict), "comparison")
+    params.pin()
     layout = params.layout(read_comparison(name).study)
-    number, planned = plan_tries(name, layout.scale)
-    if number < 2 and not planned.keys() & tuned.read(layout.scale).keys():
+    planned, before = plan_tries(name, layout.scale), tuned.read(layout.scale)
+    earlier = [before[run] for run in planned if run in before]
+    if not earlier and all(len(tries) < 2 for tries in planned.values()):
         raise QuietscanError(
             f"no run with `comparison: {name}` has two tries: give one a key such as "
             "`tries: {network.width: [8, 16]}`"
         )
     if not has_commit():
         raise QuietscanError("DVC's experiments need a git commit: commit the project first")
-    before, found = tuned.read(layout.scale), {}
-    late = any(
-        _was_tested(layout, r) or (r in before and before[r].after_test_scores) for r in planned
-    )
+    tested, found = any(_was_tested(layout, run) for run in planned), {}
+    # Taken now, as the project may be edited while the experiments run.
+    swept = {run: sweep_key(run, layout.scale) for run in planned}
     for run, tries in planned.items():
-        scores = {}
-        for index, settings in enumerate(tries.to_run):
-            if (score := _experiment(layout, run, settings)) is not None:
-                scores[index] = score
-            yield "  It diverged." if score is None else f"  Validation PSNR: {score:.3f} dB."
-        if not scores:
+        results = {}
+        for key, settings in tries.items():
+            if result := _experiment(layout, run, settings):
+                results[key] = result
+            yield f"  Validation PSNR: {result.psnr:.3f} dB." if result else "  It diverged."
+        if not results:
             raise QuietscanError(f"every try of {run} diverged: lower its learning_rate")
+        best, old = max(results, key=results.__getitem__), before.get(run)
+        tried = sorted({*tries, *(old.tried if old else ())})
         found[run] = Tuned(
-            entry=tuned.swept_entry(run),
-            asked=tries.asked,
-            tries=number,
-            chosen=tries.to_run[max(scores, key=scores.__getitem__)],
-            after_test_scores=late,
+            swept=swept[run],
+            data=results[best].data,
+            tried=tried,
+            chosen=tries[best],
+            after_test_scores=(tested and not (old and old.tried == tried))
+            or any(own.after_test_scores for own in earlier),
         )
     tuned.record(layout.scale, found)
-    yield f"Each run had {number} tries. {tuned.FILE} now holds the best of each:"
-    yield from (f"  {run}: {_words(own.chosen)}" for run, own in found.items())
+    yield f"Each run has had {len(tried)} tries. {tuned.FILE} now holds the best of each:"
+    yield from (f"  {run}: {in_words(own.chosen)}" for run, own in found.items())
     yield f"`dvc repro compare@{name}` trains those, and scores them on the test sets."

@@ -100,7 +100,7 @@ class Tracer:
     """Reads each file once, so make a new one after an edit."""
 
     def __init__(self) -> None:
-        self._needs, self._hash = functools.cache(_needs), functools.cache(_hash)
+        self._needs, self._hash = functools.cache(_needs), functools.cache(code_hash)
 
     def closure(self, *files: Path, unused: Collection[Path] = ()) -> list[Path]:
         """`files` and all of the project that they import or read, but for the plumbing.
@@ -151,7 +151,7 @@ def _plain(node: Any) -> Any:
     return node
 
 
-def _hash(file: Path) -> str:
+def code_hash(file: Path) -> str:
     if file.suffix != ".py":
         return combined_digest(file)[:HASH_DIGITS]
     return hashlib.sha256(ascii(_plain(_tree(file))).encode()).hexdigest()[:HASH_DIGITS]

@@ -1,22 +1,15 @@
-"""The settings that a sweep tries for each of a comparison's runs: equally many for all."""
+"""The settings that a sweep tries for each of a comparison's runs, and the rule that they come first."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import count, islice, product
+from itertools import count, product
 from typing import Any
 
+from quietscan.errors import QuietscanError
 from quietscan.pipeline import tuned
 from quietscan.pipeline.comparisons import own_runs
-from quietscan.pipeline.recipes import read_recipe, read_run
+from quietscan.pipeline.experiments import in_experiment
+from quietscan.pipeline.recipes import current_tuning, read_recipe, read_run, try_key
 from quietscan.pipeline.tuned import Try
-
-
-@dataclass(frozen=True)
-class Tries:
-    """`asked` also has those of earlier sweeps, which count but are not run again."""
-
-    asked: list[Try]
-    to_run: list[Try]
 
 
 def grid(values: dict[str, list[Any]]) -> list[Try]:
@@ -31,19 +24,42 @@ def rate_factors() -> Iterator[float]:
             yield from (10 ** (step / parts), 10 ** (-step / parts))
 
 
-def _distinct(tries: list[Try]) -> list[Try]:
-    return [one for index, one in enumerate(tries) if one not in tries[:index]]
+def plan_tries(comparison: str, scale: str) -> dict[str, dict[str, Try]]:
+    """Each run's tries, by their key. With those of earlier sweeps, all then have equally many.
+
+    Other learning rates make up a run's shortfall.
+    """
+    runs, before = own_runs(comparison), tuned.read(scale)
+    tried = {run: {*before[run].tried} if run in before else set() for run in runs}
+    planned = {
+        run: {try_key(run, scale, one): one for one in grid(read_run(run, scale, {}).tries)}
+        for run in runs
+    }
+    number = max((len(tried[run] | planned[run].keys()) for run in runs), default=0)
+    for run, own in planned.items():
+        rate = read_recipe(run, scale, {}).schedule.learning_rate
+        for factor in rate_factors():
+            one = {"training.learning_rate": float(f"{rate * factor:.3g}")}
+            if len(tried[run] | own.keys() | {key := try_key(run, scale, one)}) > number:
+                break
+            own.setdefault(key, one)
+    return planned
 
 
-def plan_tries(comparison: str, scale: str) -> tuple[int, dict[str, Tries]]:
-    """The number of tries, and each run's. Other learning rates make up a run's shortfall."""
-    before = tuned.read(scale)
-    listed = {run: _distinct(grid(read_run(run, scale).tries)) for run in own_runs(comparison)}
-    asked = {r: _distinct([*(before[r].asked if r in before else ()), *listed[r]]) for r in listed}
-    number, found = max(map(len, asked.values()), default=0), {}
-    for run, own in asked.items():
-        rate = read_recipe(run, scale, changes={}).schedule.learning_rate
-        rates = ({"training.learning_rate": float(f"{rate * f:.3g}")} for f in rate_factors())
-        new = (one for one in rates if one not in own)
-        found[run] = Tries(own, [*listed[run], *islice(new, number - len(own))])
-    return number, found
+def require_swept(name: str, scale: str) -> None:
+    """Refuse to train or score a run for the test while its comparison is still being tuned."""
+    run = read_run(name, scale, {})
+    if not (run.comparison and run.is_tested_in_comparison):
+        return
+    if in_experiment():
+        raise QuietscanError(
+            f"an experiment must not see the test scores of {name}: add "
+            f"`-S runs.{name}.score=val/{run.data}`, or run `quietscan sweep {run.comparison}`"
+        )
+    runs = own_runs(run.comparison)
+    if any(own in tuned.read(scale) or read_run(own, scale, {}).tries for own in runs):
+        for own in (own for own in runs if not current_tuning(own, scale)):
+            raise QuietscanError(
+                f"test scores come last, and {own} has not been tuned as it now stands: "
+                f"run `quietscan sweep {run.comparison}` first"
+            )

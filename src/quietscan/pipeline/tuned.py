@@ -1,4 +1,4 @@
-"""What `quietscan sweep` has chosen for each run, and the rule that test scores come last."""
+"""The file in which `quietscan sweep` records what it has tried and chosen for each run."""
 
 from pathlib import Path
 from typing import Any
@@ -7,9 +7,6 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from quietscan.errors import QuietscanError
 from quietscan.files import write_json
-from quietscan.pipeline import params
-from quietscan.pipeline.comparisons import own_runs
-from quietscan.pipeline.experiments import in_experiment
 
 FILE = Path("tuned.json")
 Try = dict[str, Any]  # values by their dotted key within a run's entry
@@ -18,13 +15,13 @@ Try = dict[str, Any]  # values by their dotted key within a run's entry
 class Tuned(BaseModel):
     """It holds no score, since git tracks the file and the scans may be private.
 
-    `entry` is the run as it was swept. `asked` has every try that an entry has ever listed, and
-    `tries` counts those and the learning rates that made up the comparison's number.
+    `swept` is a hash of the run as it was swept, and `data` that of its images. `tried` has a hash
+    for each training that any sweep has compared.
     """
 
-    entry: dict[str, Any]
-    asked: list[Try]
-    tries: int
+    swept: str
+    data: str
+    tried: list[str]
     chosen: Try
     after_test_scores: bool
 
@@ -46,43 +43,3 @@ def read(scale: str) -> dict[str, Tuned]:
 
 def record(scale: str, runs: dict[str, Tuned]) -> None:
     write_json(FILE, _SCALES.dump_python(_all() | {scale: read(scale) | runs}))
-
-
-def swept_entry(run: str) -> dict[str, Any]:
-    """All in the run's entry that its choice depends on."""
-    entry = params.read(f"runs.{run}", dict)
-    return {key: value for key, value in entry.items() if key not in ("score", "repeats")}
-
-
-def is_tested(entry: dict[str, Any]) -> bool:
-    """Whether this is a comparison's own run that is scored on test images."""
-    return bool(entry.get("comparison")) and str(entry.get("score")).startswith("test")
-
-
-def choice(run: str, scale: str) -> Try:
-    """Nothing for a run that is scored on validation images, as it is during the sweep."""
-    if not is_tested(params.read(f"runs.{run}", dict)):
-        return {}
-    tuned = read(scale).get(run)
-    return tuned.chosen if tuned and tuned.entry == swept_entry(run) else {}
-
-
-def require_swept(run: str, scale: str) -> None:
-    """Refuse to train or score a run for the test while its comparison is still being tuned."""
-    entry = params.read(f"runs.{run}", dict)
-    if not is_tested(entry):
-        return
-    name, tuned = entry["comparison"], read(scale)
-    if in_experiment():
-        raise QuietscanError(
-            f"an experiment must not see the test scores of {run}: add "
-            f"`-S runs.{run}.score=val/{entry['data']}`, or run `quietscan sweep {name}`"
-        )
-    entries = {own: swept_entry(own) for own in own_runs(name)}
-    if not any(own in tuned or entries[own].get("tries") for own in entries):
-        return
-    for own in (own for own in entries if own not in tuned or tuned[own].entry != entries[own]):
-        raise QuietscanError(
-            f"test scores come last, and {own} has not been tuned as it now stands: "
-            f"run `quietscan sweep {name}` first"
-        )

@@ -9,6 +9,7 @@ import numpy as np
 from quietscan.report.comparisons.compared import Compared, Entrant
 from quietscan.report.conventions import PARAMETERS
 from quietscan.report.table import Block, Cell, Column, Section
+from quietscan.training.settings import Schedule
 
 OPERATIONS = Column("operations", "Operations", "10⁹", convention="multiply-accumulates an image")
 TIME = Column("milliseconds", "Time", "ms")
@@ -34,11 +35,11 @@ def _values(entrant: Entrant) -> dict[Column, object]:
         PARAMETERS: entrant.method.parameters,
         OPERATIONS: _three_digits(measures.operations, 1e-9),
         TIME: _three_digits(measures.seconds, 1e3),
-        STEPS: entrant.method.steps,
+        STEPS: schedule and Schedule(**schedule).total_steps(training["images"]),
         BATCH: schedule.get("batch"),
         PATCH: schedule.get("patch"),
         SEEDS: len(training.get("seeds", ())),
-        TRIES: entrant.facts.get("tuning", {}).get("tries"),
+        TRIES: len(entrant.facts.get("tuning", {}).get("tried", ())),
     }
 
 
@@ -69,8 +70,14 @@ def costs_section(compared: Compared) -> Section:
         f"and time is the median for that image on {devices(compared) or 'no device'}. A dash "
         "stands for what is unknown or does not apply."
     )
-    caption = "Tries are the settings that a sweep compared. Without a patch, images were whole."
-    block = Block(caption, columns, rows)
+    caption = ["Steps are those that were allowed. Without a patch, images were whole."]
+    caption += ["Tries are the settings that sweeps compared."] * (TRIES in columns)
+    caption += [
+        f"{e.row.label} stops early, and its first seed kept step {e.method.steps:,}."
+        for e in compared.entrants
+        if e.training and e.training["parameters"]["schedule"]["patience"]
+    ]
+    block = Block(" ".join(caption), columns, rows)
     alike = ["All networks that were trained here had the same budget, training set and tuning."]
     several = sum(bool(e.training) for e in compared.entrants) > 1
     treatment = [*differences(compared)] or alike * several
@@ -80,7 +87,9 @@ def costs_section(compared: Compared) -> Section:
 def _budget(entrant: Entrant) -> str:
     values = _values(entrant)
     seen = f"patches of {values[PATCH]} pixels" if values[PATCH] else "whole images"
-    return f"{values[STEPS]:,} steps of {values[BATCH]} {seen}"
+    patience = entrant.training["parameters"]["schedule"]["patience"]
+    early = f", with a patience of {patience}" * bool(patience)
+    return f"{values[STEPS]:,} steps of {values[BATCH]} {seen}{early}"
 
 
 def _tries(entrant: Entrant) -> str:

@@ -1,33 +1,44 @@
 """A comparison's table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from quietscan.evaluation.statistics import ALPHA
 from quietscan.report.comparisons.compared import Compared
 from quietscan.report.comparisons.costs import costs_section
+from quietscan.report.comparisons.inference import SMALLEST_P
 from quietscan.report.comparisons.scores import detectability_section, scores_section
 from quietscan.report.table import Section, Table
+
+
+def in_words(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {value}" for key, value in settings.items()) or "its own settings"
 
 
 def _notes(compared: Compared, unit: str) -> Iterator[str]:
     yield (
         f"A difference is paired by {unit}. Its 95% interval is Student's, widened by each "
         "method's spread over seeds. Its p is the level at which that interval reaches 0, with "
-        f"Holm's correction over the rows of its column; * marks p < {ALPHA}."
+        f"Holm's correction over the rows of its column; * marks p < {ALPHA}. No p "
+        f"is followed below {SMALLEST_P}."
     )
     if single := [e.row.label for e in compared.entrants if len(e.training.get("seeds", ())) == 1]:
         yield (
             f"Trained with one seed: {', '.join(single)}. A test of these is about the trained "
             "weights, and another training could reverse it."
         )
-    swept = [e.facts["tuning"] for e in compared.entrants if "tuning" in e.facts]
-    for entrant in (e for e in compared.entrants if e.facts.get("tuning", {}).get("chosen")):
-        chosen = ", ".join(f"{k} = {v}" for k, v in entrant.facts["tuning"]["chosen"].items())
-        yield f"{entrant.row.label}: the sweep chose {chosen} by validation PSNR."
-    if any(own["after_test_scores"] for own in swept):
+    swept = [(e, e.facts["tuning"]) for e in compared.entrants if "tuning" in e.facts]
+    if swept:
+        in_range = " in each slice's own range" * (not compared.sigma)
+        chosen = "; ".join(f"{e.row.label}: {in_words(own['chosen'])}" for e, own in swept)
+        yield f"The sweep chose these by validation PSNR{in_range}. {chosen}."
+    if any(own["after_test_scores"] for _, own in swept):
         yield "Test scores existed before the sweep, so they may have steered what it tried."
+    if any(own["data"] != e.training["data"] for e, own in swept):
+        yield "The sweep used other images than today's, and may have seen today's test patients."
     if any(tested.folds for tested in compared.tested):
         yield "Patients are pooled over folds. Intervals allow for the shared training patients."
+        yield "The detectability, time and image are those of the first fold's networks."
         if swept:
             yield "The sweep's validation patients are test patients of other folds."
 
