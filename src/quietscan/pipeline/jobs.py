@@ -182,13 +182,9 @@ def _report_stages(scale: str) -> Described:
     for name, comparison in params.read("comparisons", dict).items():
         rows = [(dict(row), find_method(row.run)) for row in rows_of(name)]
         swept = [tuned.read(scale).get(row.run) for row in rows_of(name)]
-        shown = {
-            "comparison": comparison,
-            "rows": rows,
-            "tuned": swept,
-            "kept": kept_edits.read(scale),
-        }
-        yield f"compare@{name}", shown, [PACKAGE / "studies" / comparison["study"] / "study.py"]
+        used = {"comparison": comparison, "rows": rows, "tuned": swept}
+        used |= {"kept": kept_edits.read(scale)}
+        yield f"compare@{name}", used, [PACKAGE / "studies" / comparison["study"] / "study.py"]
     yield "report", everything, code
     yield "headline", everything, code
 

@@ -57,9 +57,10 @@ def open_method(layout: Layout, name: str) -> Denoiser | Outputs:
 
 def describe(name: str, method: Denoiser | Outputs) -> tuple[Method, dict[str, Any]]:
     """For its metric file, and the hashes for its provenance."""
-    if isinstance(method, Outputs) or not (file := network_file(name)):
+    if isinstance(method, Outputs):
         described = Method(run=name, model="outputs", notes=[UNKNOWN_DATA])
         return described, {"outputs": digest(*method.files)}
     size, notes = parameters_of(method), [UNKNOWN_DATA, *method.card.notes]
     described = Method(run=name, model=method.card.model, parameters=size, notes=notes)
-    return described, {"files": {own.name: digest(own) for own in files_of(file)}}
+    files = files_of(file) if (file := network_file(name)) else []
+    return described, {"files": {own.name: digest(own) for own in files}}

@@ -1,4 +1,4 @@
-"""The settings that a sweep tries for each of a comparison's runs, and the rule that they come first."""
+"""The settings that a sweep tries for a comparison's runs, and the rule that they come first."""
 
 from collections.abc import Iterator
 from itertools import count, product
