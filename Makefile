@@ -6,6 +6,8 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export SCALE SCANS CLAIMS REPEATS
 BIN := .venv/bin
+# `dvc repro`, less the second that it spends on dvc.lock after each stage.
+REPRO := $(BIN)/python -m quietscan.pipeline.repro
 
 # Without git, as in a downloaded ZIP, a copy of the results stands for the commit.
 COMMITTED := $(if $(wildcard .git),HEAD,.work/shipped)
@@ -13,7 +15,7 @@ COMMITTED := $(if $(wildcard .git),HEAD,.work/shipped)
 .PHONY: quick repro denoiser test test-slow lint setup ready
 
 quick: ready
-	$(BIN)/python -m dvc repro quick
+	$(REPRO) quick
 	$(BIN)/python stages/render.py denomamba table1 figure3
 
 # A failed stage leaves the others to finish, and the report then shows what they made.
@@ -24,7 +26,7 @@ repro: ready
 	$(if $(CLAIMS),@$(BIN)/python -m quietscan plan --claims "$$CLAIMS")
 	@stages=$(if $(CLAIMS),$$($(BIN)/python -m quietscan stages "$$CLAIMS"),$(addprefix render@,$(STUDY))) || exit; \
 	trap 'kill 0' INT; rm -f $(FAILED_DOWNLOADS); for try in first last; do \
-	  $(BIN)/python -m dvc repro --keep-going $$stages & wait $$!; status=$$?; \
+	  $(REPRO) --keep-going $$stages & wait $$!; status=$$?; \
 	  test -n "$$(ls $(FAILED_DOWNLOADS) 2> /dev/null)" || break; done; \
 	test $$status = 0 -a -z "$$CLAIMS" || $(BIN)/python -m quietscan report && exit $$status
 	@$(BIN)/python -m quietscan reproduced $(COMMITTED) --study "$(STUDY)"

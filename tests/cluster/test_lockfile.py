@@ -1,5 +1,7 @@
 """The spliced lock file against the one that DVC's own writer makes."""
 
+import subprocess
+import sys
 import tempfile
 from copy import deepcopy
 from pathlib import Path
@@ -44,3 +46,22 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(OSError, match="No space left"):
         write_entry(lockfile, "a", {"cmd": "new"}, dumps_yaml)
     assert load_yaml(lockfile)["stages"] == {"a": {"cmd": "old"}}
+
+
+def test_the_makefiles_repro_writes_the_lock_file_that_dvc_does(tmp_path):
+    graph = """stages:
+      make: {foreach: [a, b], do: {cmd: 'echo ${item} > ${item}', outs: ['${item}']}}
+      join: {cmd: cat a b > c, deps: [a, b], outs: [c]}
+    """
+    locks = []
+    for command in (["dvc", "repro"], ["quietscan.pipeline.repro"]):
+        project = tmp_path / command[0]
+        (project / ".dvc").mkdir(parents=True)
+        (project / ".dvc/config").write_text(
+            "[core]\nno_scm=true\nanalytics=false\ncheck_update=false"
+        )
+        for text in (graph, graph.replace("echo", "echo again")):
+            (project / "dvc.yaml").write_text(text)
+            subprocess.run([sys.executable, "-m", *command], cwd=project, check=True)
+        locks.append((project / "dvc.lock").read_text())
+    assert locks[0] == locks[1] and "again" in locks[0]

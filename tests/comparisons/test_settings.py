@@ -36,6 +36,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("params.yaml", "tuned.json"):
         shutil.copyfile(ROOT / name, name)
+    shutil.copytree(ROOT / "src/quietscan/models", "src/quietscan/models")
     add_lines(tmp_path, MINE)
 
 
@@ -140,6 +141,14 @@ def test_whatever_the_author_tries_later_the_baselines_get_as_many_tries(change,
     assert (current_tuning("a", "demo") is None) == (number > 4)
     swept()
     assert [len(own.tried) for own in tuned.read("demo").values()] == [number] * 3
+
+
+def test_an_edit_to_the_model_needs_a_new_sweep_but_a_comment_does_not():
+    swept()
+    for line, current in (("# why\n", True), ("NEW = 1\n", False)):
+        with Path("src/quietscan/models/redcnn.py").open("a") as file:
+            file.write(line)
+        assert bool(current_tuning("b", "demo")) == current
 
 
 def test_test_scores_come_last(monkeypatch):

@@ -10,9 +10,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from dvc.cli import main
 from dvc.config import Config
-from dvc.dvcfile import LOCK_FILE, PROJECT_FILE, ProjectFile
+from dvc.dvcfile import LOCK_FILE, PROJECT_FILE, Lockfile, ProjectFile
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from dvc.repo.graph import build_graph
@@ -44,6 +46,19 @@ THREAD_VARIABLES = (
 def cache_folder() -> Path:
     configured = Config(".dvc" if Path(".dvc").is_dir() else None).get("cache", {}).get("dir")
     return Path(configured or ".dvc/cache")
+
+
+def repro(arguments: list[str]) -> int:
+    """`dvc repro`, which here replaces each stage's entry in dvc.lock and leaves the rest."""
+
+    def dump_stages(lock: Lockfile, stages: list[PipelineStage], **options: Any) -> None:
+        for stage in stages:
+            entry = to_single_stage_lockfile(stage, **options)
+            write_entry(Path(lock.path), stage.name, entry, dumps_yaml)
+        lock.repo.scm_context.track_file(lock.relpath)
+
+    Lockfile.dump_stages = dump_stages  # type: ignore[assignment]
+    return main(["repro", *arguments])
 
 
 class DvcProject:

@@ -1,12 +1,13 @@
 """What params.yaml says about one run, and about the machine."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from quietscan.arguments import Settings, checked
 from quietscan.data.layout import Layout
-from quietscan.models import model_file
+from quietscan.errors import QuietscanError
 from quietscan.ops.hardware import Hardware
 from quietscan.pipeline import params, tuned
 from quietscan.pipeline.comparisons import read_comparison
@@ -115,7 +116,10 @@ def read_recipe(name: str, scale: str, changes: tuned.Try | None = None) -> Reci
 def try_key(name: str, scale: str, changes: tuned.Try) -> str:
     """Two tries are the same if their recipe and their model's file are."""
     recipe = read_recipe(name, scale, changes)
-    return key_of(recipe.identity() | {"code": code_hash(model_file(recipe.model))})[:16]
+    file = Path("src", "quietscan", "models", f"{recipe.model}.py")  # which may not be installed
+    if not file.is_file():
+        raise QuietscanError(f"runs.{name}.model: there is no {file}")
+    return key_of(recipe.identity() | {"code": code_hash(file)})[:16]
 
 
 def sweep_key(name: str, scale: str) -> str:

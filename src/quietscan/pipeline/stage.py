@@ -21,6 +21,7 @@ def run(main: Callable[..., None], traced: bool = True) -> None:
     """
     logging.basicConfig(format="%(message)s")
     gc.freeze()  # the imports' objects are never garbage, and sweeping them at exit is slow
+    gc.enable()
     failure = None
     try:
         if traced:
