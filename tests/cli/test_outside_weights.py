@@ -1,6 +1,8 @@
 """`denoise` with ONNX files and the authors' checkpoints, and `onnx`."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +53,8 @@ def test_a_windowed_model_smooths_tissue_and_leaves_bone(run, scan, caplog):
 
 def test_inspect_tests_lesions_with_the_same_options(run):
     save("a.npy", slices=1)
-    options = ["--weights", str(blur(Path("m.onnx"))), *SOFT, "--pixel-mm", "0.8"]
+    model = adding_sigma(Path("m.onnx"), 1, ())
+    options = ["--weights", str(model), *SOFT, "--sigma", "2", "--pixel-mm", "0.8"]
     run("denoise", "a.npy", "b.npy", *options)
     words = ["inspect", "a.npy", "b.npy", "--json", *options]
     (series,) = json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)["series"]
@@ -85,6 +88,18 @@ def test_a_model_for_photographs_is_told_each_ones_own_noise(run):
     for sigma, levels in before.items():
         told = np.mean(np.array(Image.open(f"out/{sigma}.png"), float) - levels)
         assert told == pytest.approx(sigma, rel=0.15)
+
+
+def test_the_built_in_denoiser_loads_nothing_of_onnx(scan):
+    script = f"""
+import sys
+from quietscan.cli.main import app
+
+app(["denoise", "{scan}", "b.dcm"], standalone_mode=False)
+sys.exit(any(name.startswith("onnx") for name in sys.modules))
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert Path("b.dcm").exists()
 
 
 def test_a_checkpoint_is_recognised_by_its_keys(run):

@@ -29,6 +29,7 @@ def inspect(
     value_range: ValueRange = None,
     strength: Annotated[float, Option(help="As given to denoise.")] = 1.0,
     dose: Annotated[float | None, Option(help="As given to denoise.")] = None,
+    sigma: Annotated[float | None, Option(help="As given to denoise.")] = None,
     resample: Annotated[bool, Option(help="As given to denoise.")] = True,
     seed: Annotated[int, Option(help="As given to denoise.")] = 0,
     device: Literal["auto", "cpu", "cuda"] = "auto",
@@ -61,10 +62,11 @@ def inspect(
             resample,
             device,
             seed=seed,
+            sigma=sigma,
             strength=strength,
             value_range=value_range,
         )
-    elif (strength, dose, resample, seed, value_range) != (1, None, True, 0, None):
+    elif (strength, dose, sigma, resample, seed, value_range) != (1, None, None, True, 0, None):
         raise QuietscanError("denoise's options serve the lesion check: add --lesions or --weights")
     results = inspecting.inspect_files(before, after, html, overwrite, slices, pixel_mm, denoising)
     record = inspecting.as_record(results)

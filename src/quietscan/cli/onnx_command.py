@@ -16,7 +16,7 @@ def onnx(
     overwrite: Overwrite = False,
 ) -> None:
     """Export a trained network to ONNX, for images of any height and width."""
-    from quietscan.models.outside.denoiser import range_option
+    from quietscan.models.outside.denoiser import range_of
     from quietscan.models.outside.exporting import export_onnx
     from quietscan.models.weights import load_model
 
@@ -26,4 +26,5 @@ def onnx(
     if os.path.lexists(target) and not overwrite:
         raise QuietscanError(f"{target} exists: add --overwrite, or choose another OUT")
     export_onnx(model, target)
-    print(f"Exported {model.card.model} to {target}, which has {range_option(model.card)}")
+    low, high = range_of(model.card)
+    print(f"Exported {model.card.model} to {target}, which has --range {low:g} {high:g}")

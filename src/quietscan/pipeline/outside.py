@@ -48,7 +48,7 @@ def open_method(layout: Layout, name: str) -> Denoiser | Outputs:
         phantoms = filter(None, (phantom_for(layout, pairs) for pairs in sets))
         names = [*input_names(sets), *(n for own in phantoms for n in own.names.values())]
         return Outputs(entry.path, names)
-    model = load_outside(file, entry.model, entry.range, entry.sigma)
+    model = load_outside(file, entry.model, entry.range, entry.sigma, for_scoring=True)
     if model.card.units != ("RGB" if entry.sigma else "HU"):
         kind = "CT" if entry.sigma else "photographs"
         raise QuietscanError(f"outside.{name}: {file} is for {kind}, and {entry.data} is not")

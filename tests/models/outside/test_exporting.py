@@ -59,7 +59,7 @@ def test_the_card_travels_with_the_file(redcnn):
     ours, theirs = (denoise_slice(m, hu, (1.2, 1.2)) for m in (model, exported))
     assert ours.share == theirs.share < 1
     np.testing.assert_allclose(theirs.hu, ours.hu, atol=0.01)
-    with pytest.raises(QuietscanError, match="records its own --range 0 500"):
+    with pytest.raises(QuietscanError, match="records its own range, 0 to 500"):
         load_outside(path, value_range=(-1024, 3071))
     with pytest.raises(QuietscanError, match="holds redcnn, not dncnn"):
         load_outside(path, "dncnn")

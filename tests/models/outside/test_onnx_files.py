@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from hypothesis import given
@@ -78,6 +79,13 @@ def test_tiles_leave_no_seam(fixed, height, width):
     assert_blurs(fixed, images(1, 1, height, width))
 
 
+def test_tiles_that_disagree_fade_into_each_other(path):
+    nodes = [node("GlobalAveragePool", ["x"], ["mean"]), node("Mean", ["x", "mean"], ["y"])]
+    model = load_outside(write(path, nodes, (1, 1, 64, 64)), value_range=WIDE)
+    ramp = torch.arange(160.0).expand(1, 1, 64, 160)  # the tiles' means are 48 apart
+    assert model(ramp).diff().max() == pytest.approx(0.5 + 24 / 8, abs=0.01)
+
+
 @pytest.mark.parametrize("multiple", [2, 16])
 @pytest.mark.parametrize("skip", [True, False], ids=["fails", "shrinks"])
 def test_sides_are_padded_to_the_multiple_that_a_model_needs(path, multiple, skip):
@@ -115,10 +123,50 @@ def test_a_last_rectifier_limits_one_side_only(path):
     torch.testing.assert_close(model(air), air)
 
 
-def test_a_model_that_gives_the_noise_is_remarked_on(path):
+def test_a_model_that_gives_the_noise_is_refused(path):
     nodes = [node("Conv", ["x", "box"], ["b"], pads=[1] * 4), node("Sub", ["x", "b"], ["y"])]
-    (note,) = load_outside(write(path, nodes, box=box()), value_range=WIDE).card.notes
-    assert "not the noise" in note
+    with pytest.raises(QuietscanError, match=rf"^{path}: .*the input minus the noise"):
+        load_outside(write(path, nodes, box=box()), value_range=WIDE)
+
+
+@pytest.mark.parametrize("colours", [1, 3])
+@pytest.mark.parametrize(
+    ("last", "ends"),
+    [(("Mul", "k"), (0, 255)), (("Div", "zero"), (0, 255)), (("Clip", "zero", "one"), (0, 1))],
+)
+def test_another_scale_or_a_range_that_flattens_the_image_is_refused(path, colours, last, ends):
+    blur(path, (1, colours, "h", "w"), after=[last], k=np.float32(255), zero=ZERO, one=ONE)
+    with pytest.raises(QuietscanError, match=r"turns flat images .* Check its range"):
+        load_outside(path, value_range=ends)
+
+
+def test_a_model_that_takes_hu_as_they_are_is_not_limited(path):
+    model = load_outside(blur(path, after=[("Add", "bias")], bias=ONE), value_range=(0, 1))
+    assert not model.card.notes
+
+
+def test_a_model_sees_no_bone_that_it_would_shift_unless_it_is_scored(path):
+    """Beyond 800 HU it adds 4%, as a network does that never saw bone."""
+    nodes = [node("Sub", ["x", "knee"], ["a"]), node("Relu", ["a"], ["b"])]
+    nodes += [node("Mul", ["b", "share"], ["c"]), node("Add", ["x", "c"], ["y"])]
+    write(path, nodes, knee=np.float32(2.4), share=np.float32(0.04))
+    hu = torch.tensor([[[[-900, 40, 1300, 1800.0]]]])
+    model = load_outside(path, value_range=SOFT)
+    torch.testing.assert_close(model(hu), hu)
+    assert model.card.notes == ["values above 680 HU are outside its range, and keep their noise"]
+    scored = load_outside(path, value_range=SOFT, for_scoring=True)
+    assert (scored(hu) - hu).flatten().tolist() == pytest.approx([0, 0, 20, 40], abs=0.01)
+
+
+def test_a_scored_model_that_clips_leaves_bone_too(path):
+    blur(path, after=[("Clip", "zero", "one")], zero=ZERO, one=ONE)
+    model, bone = load_outside(path, None, SOFT, for_scoring=True), images(1, 1, 9, 9) + 1200
+    torch.testing.assert_close(model(bone)[INNER], bone[INNER])
+
+
+def test_a_shift_within_the_range_is_told(path):
+    blur(path, after=[("Add", "bias")], bias=np.float32(0.03))
+    assert "of 40 by +12 HU" in load_outside(path, value_range=SOFT).card.notes[-1]
 
 
 @pytest.mark.parametrize("shape", [(), (1,), ("n", 1, 1, 1), ("n", 1, "h", "w")])
@@ -148,6 +196,27 @@ def test_weights_in_a_file_beside_it_are_read_and_listed(path):
     data.unlink()
     for read in (files_of, load_outside):
         with pytest.raises(QuietscanError, match=r"weights\.data, which is missing"):
+            read(path)
+
+
+@pytest.mark.parametrize("how", ["relative", "absolute", "link"])
+@pytest.mark.parametrize("where", ["unused", "attribute"])
+def test_no_file_outside_its_folder_is_read_or_listed(tmp_path, how, where):
+    (other := tmp_path / "other.data").write_bytes(bytes(4))
+    (folder := tmp_path / "model").mkdir()
+    (folder / "link").symlink_to(other)
+    model = onnx.load(path := blur(folder / "net.onnx"))
+    tensor = onnx.TensorProto(name="t", dims=[1], data_type=onnx.TensorProto.FLOAT)
+    tensor.data_location = tensor.EXTERNAL
+    location = {"relative": "../other.data", "absolute": str(other), "link": "link"}[how]
+    tensor.external_data.add(key="location", value=location)
+    if where == "unused":
+        model.graph.initializer.append(tensor)
+    else:
+        model.graph.node.append(node("ConstantOfShape", ["shape"], ["z"], value=tensor))
+    path.write_bytes(model.SerializeToString())
+    for read in (files_of, load_outside):
+        with pytest.raises(QuietscanError, match="leads out of its folder"):
             read(path)
 
 
@@ -184,7 +253,8 @@ def test_a_file_that_is_cut_short_is_refused(path, kept):
 
 @pytest.mark.parametrize("ends", [None, (1, 1), (240, -160), (0, np.inf), (np.nan, 1)])
 def test_a_range_is_needed_and_must_rise(path, ends):
-    with pytest.raises(QuietscanError, match="LOW first" if ends else "as --range -1024 3071"):
+    both = r"--range -1024 3071 .* `range: \[-1024, 3071\]` in params"
+    with pytest.raises(QuietscanError, match="LOW first" if ends else both):
         load_outside(blur(path), value_range=ends)
 
 

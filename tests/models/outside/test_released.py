@@ -57,7 +57,7 @@ def test_denomamba_sees_each_slice_between_its_own_extremes_unless_given_a_range
 def test_wrappers_and_prefixes_are_seen_through(load, wrapper, zipped):
     state, expected = case("dncnn")
     prefixed = {f"module.{key}": value for key, value in state.items()}
-    assert_gives(load({wrapper: prefixed, "iteration": 5}, zipped=zipped), expected)
+    assert_gives(load({"params": 9, "iteration": 5} | {wrapper: prefixed}, zipped=zipped), expected)
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "scunet"])
@@ -97,12 +97,26 @@ def test_a_wrong_name_or_a_missing_range_is_refused(load, name, model, message):
         load(case(name)[0], model)
 
 
+def test_saved_parameters_bring_no_gradients(load):
+    model = load({key: torch.nn.Parameter(value) for key, value in case("dncnn")[0].items()})
+    assert not any(parameter.requires_grad for parameter in model.parameters())
+
+
+def test_a_network_for_colour_takes_no_other_range(load):
+    state, expected = case("dncnn")
+    assert_gives(load(state, value_range=(0, 255)), expected)
+    with pytest.raises(QuietscanError, match="give it no range"):
+        load(state, value_range=(0, 1))
+
+
 @pytest.mark.parametrize(
     ("stored", "message"),
     [
         ({"conv.weight": torch.ones(1)}, r"first keys are \['conv.weight'\]"),
         ({"generator": {}, "epoch": 1}, "has no weights"),
         ([torch.ones(1)], "has no weights"),
+        ({"model.0.weight": torch.ones(1, device="meta")}, "has no weights"),
+        ({"model.0.weight": torch.ones(1).to_sparse()}, "has no weights"),
         (torch.nn.Conv2d(1, 1, 1), "holds Python objects"),
         ({"params": {}, "folder": Path("runs")}, "holds Python objects"),
     ],

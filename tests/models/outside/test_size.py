@@ -8,7 +8,7 @@ from torch import nn
 from quietscan.models.blocks.mamba import ChannelScan, PixelScan
 from quietscan.models.blocks.windows import WindowAttention
 from quietscan.models.outside.denoiser import OutsideDenoiser
-from quietscan.models.outside.loading import load_outside
+from quietscan.models.outside.onnx_network import OnnxNetwork
 from quietscan.models.outside.size import operations_of, parameters_of
 from quietscan.models.weights import Card, Denoiser
 from tests.models.outside.onnx_models import blur, node, with_data_file, write
@@ -40,6 +40,14 @@ def test_convolutions():
     weights = 9 * (3 * 4 + 4 * 4 + 4 * 3)
     assert parameters_of(model) == weights + 4 + 4 + 3
     assert operations_of(model, torch.zeros(2, 3, 5, 7)) == 2 * 35 * weights
+
+
+def test_restormer_has_its_published_count_and_the_attention_that_this_leaves_out():
+    side, blocks = 16, [(4, 0, 48, 1), (12, 1, 96, 2), (12, 2, 192, 4), (8, 3, 384, 8)]
+    blocks += [(8, 0, 96, 1)]  # how many, their level, their channels and their heads
+    attention = sum(2 * n * (side >> level) ** 2 * c**2 // heads for n, level, c, heads in blocks)
+    ours = operations_of(built("restormer", {}, units="RGB"), torch.zeros(1, 3, side, side))
+    assert (ours - attention) * (256 / side) ** 2 == pytest.approx(140.99e9, rel=1e-4)
 
 
 def test_a_scan_takes_three_for_each_state_channel_and_step():
@@ -87,7 +95,7 @@ def test_every_network_has_a_count_for_each_image(name):
 
 
 def onnx_counts(path, *size):
-    model = load_outside(path, value_range=(0, 1))
+    model = OutsideDenoiser(Card(model="onnx", arguments={}), OnnxNetwork(path))
     return parameters_of(model), operations_of(model, torch.zeros(2, 1, *size))
 
 

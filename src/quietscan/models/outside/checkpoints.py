@@ -1,6 +1,7 @@
 """Reading a PyTorch checkpoint into our layers, with an account of every key."""
 
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -23,19 +24,26 @@ def is_checkpoint(path: Path) -> bool:
         return file.read(4) in STARTS
 
 
+def _is_dense(value: object) -> bool:
+    return isinstance(value, Tensor) and value.layout == torch.strided and value.is_cpu
+
+
 def _tensors(path: Path) -> dict[str, Tensor]:
     try:
-        stored = torch.load(path, "cpu", weights_only=True)
+        # It says of a TorchScript file that it will run it, and then refuses to.
+        with warnings.catch_warnings(action="ignore"):
+            stored = torch.load(path, "cpu", weights_only=True)
     except Exception as error:  # a damaged pickle can raise anything
         raise QuietscanError(
             "is damaged, or holds Python objects, which are not safe to load: "
             "save the network's state_dict() alone, or export it to ONNX"
         ) from error
     if isinstance(stored, Mapping):
-        stored = next((stored[name] for name in WRAPPERS if name in stored), stored)
-    if not isinstance(stored, Mapping) or not all(isinstance(v, Tensor) for v in stored.values()):
+        wrapped = (stored.get(name) for name in WRAPPERS)
+        stored = next((part for part in wrapped if isinstance(part, Mapping)), stored)
+    if not isinstance(stored, Mapping) or not all(map(_is_dense, stored.values())):
         raise QuietscanError(f"has no weights, by themselves or under one of {', '.join(WRAPPERS)}")
-    return {PREFIXES.sub("", str(key)): tensor for key, tensor in stored.items()}
+    return {PREFIXES.sub("", str(key)): tensor.detach() for key, tensor in stored.items()}
 
 
 class Checkpoint:

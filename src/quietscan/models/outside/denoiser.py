@@ -19,19 +19,15 @@ def range_of(card: Card) -> ValueRange:
     return card.offset, card.offset + card.scale
 
 
-def range_option(card: Card) -> str:
-    return "--range {:g} {:g}".format(*range_of(card))
-
-
 def outside_card(
     model: str, arguments: dict, colours: int, value_range: ValueRange | None, sigma: float | None
 ) -> Card:
     """One channel is CT in HU, and three are a photograph in grey levels."""
     if value_range is None:
-        example = "-1024 3071 for CT in HU" if colours == 1 else "0 255 for photographs"
+        example = [-1024, 3071] if colours == 1 else [0, 255]
         raise QuietscanError(
-            "does not say which values it expects: give those that it sees as 0 and 1, "
-            f"as --range {example}"
+            "does not say which values it expects: give those that it sees as 0 and 1, such as "
+            f"--range {example[0]} {example[1]} in a command, or `range: {example}` in params.yaml"
         )
     low, high = value_range
     if not 0 < high - low < math.inf:
@@ -56,8 +52,12 @@ class OutsideDenoiser(Denoiser):
         nn.Module.__init__(self)  # Denoiser's own would build a network from the card
         self.card, self.network, self.limits = card, network, limits
         if limits != UNLIMITED:
-            ends = zip(("below", "above"), limits, range_of(card), strict=True)
-            beyond = " and ".join(f"{side} {hu:g}" for side, end, hu in ends if math.isfinite(end))
+            ends = zip(("below", "above"), limits, strict=True)
+            beyond = " and ".join(
+                f"{side} {round(card.offset + end * card.scale)}"
+                for side, end in ends
+                if math.isfinite(end)
+            )
             self.note(f"values {beyond} HU are outside its range, and keep their noise")
 
     def note(self, text: str) -> None:

@@ -54,13 +54,29 @@ def constants(model: Any) -> dict[str, Any]:
     return found
 
 
+def _tensors(message: Any) -> Iterator[Any]:
+    """Those of attributes, functions and sparse tensors too, since any may name a file."""
+    if message.DESCRIPTOR.name == "TensorProto":
+        yield message
+        return
+    for field, value in message.ListFields():
+        if field.message_type:
+            for part in [value] if hasattr(value, "DESCRIPTOR") else value:
+                yield from _tensors(part)
+
+
 def data_files(path: Path, model: Any) -> list[Path]:
-    """The files beside `path` that hold its weights."""
-    entries = (entry for tensor in constants(model).values() for entry in tensor.external_data)
+    """The files beside `path` that hold its weights. It may name none outside its folder."""
+    entries = (entry for tensor in _tensors(model) for entry in tensor.external_data)
     files = sorted({path.parent / entry.value for entry in entries if entry.key == "location"})
     for file in files:
         if not file.is_file():
             raise QuietscanError(f"keeps its weights in {file}, which is missing: copy that too")
+        if not file.resolve().is_relative_to(path.parent.resolve()):
+            raise QuietscanError(
+                f"keeps its weights in {file}, which leads out of its folder and is not read: "
+                "put a copy in the place of a link, or export it with its weights beside it"
+            )
     return files
 
 

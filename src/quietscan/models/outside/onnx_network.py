@@ -1,7 +1,7 @@
 """An ONNX model as a module that takes images of any size."""
 
 import math
-from itertools import pairwise, product
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,19 +19,24 @@ from quietscan.models.outside.onnx_files import (
 from quietscan.models.outside.onnx_inputs import Inputs
 
 MULTIPLES = [1 << k for k in range(8)]
+OVERLAP = 1 / 4  # of a tile, at least
 TRIAL_SIDE = 64
 TRIAL_VALUE = 0.1  # a likely sigma, and a likely dose
 
 
-def _tiles(length: int, tile: int) -> list[tuple[slice, slice]]:
-    """Tiles that overlap by at least a quarter, each with the part of it that is kept."""
-    count = math.ceil((length - tile) / (0.75 * tile)) + 1
-    starts = np.linspace(0, length - tile, count).round().astype(int).tolist()
-    cuts = [0, *((a + b + tile) // 2 for a, b in pairwise(starts)), length]
-    return [
-        (slice(start, start + tile), slice(first - start, last - start))
-        for start, (first, last) in zip(starts, pairwise(cuts), strict=True)
-    ]
+def _tiles(length: int, tile: int) -> list[tuple[slice, np.ndarray]]:
+    """Overlapping tiles, each with weights that fade into its neighbours' and so leave no seam."""
+    overlap = OVERLAP * tile
+    count = math.ceil((length - tile) / (tile - overlap)) + 1
+    spans = [slice(s, s + tile) for s in np.linspace(0, length - tile, count).round().astype(int)]
+    # The model's own padding spoils a tile's rim, which therefore has no weight.
+    fade = (2 * (np.arange(tile) + 0.5) / overlap - 0.5).clip(0, 1)
+    weights, total = np.ones((count, tile), np.float32), np.zeros(length, np.float32)
+    weights[1:] *= fade
+    weights[:-1] *= fade[::-1]
+    for span, own in zip(spans, weights, strict=True):
+        total[span] += own
+    return [(span, own / total[span]) for span, own in zip(spans, weights, strict=True)]
 
 
 class OnnxNetwork(nn.Module):
@@ -84,7 +89,7 @@ class OnnxNetwork(nn.Module):
             )
         return np.moveaxis(output, self.inputs.channel_axis, 1)[0]
 
-    def tiling(self, size: tuple[int, ...]) -> list[list[tuple[slice, slice]]]:
+    def tiling(self, size: tuple[int, ...]) -> list[list[tuple[slice, np.ndarray]]]:
         """The tiles down and across an image of this size. They may reach beyond it."""
         sides = (s or n + -n % self.multiple for s, n in zip(self.inputs.sides, size, strict=True))
         return [_tiles(max(n, side), side) for n, side in zip(size, sides, strict=True)]
@@ -93,11 +98,10 @@ class OnnxNetwork(nn.Module):
         (_, height, width), (down, across) = image.shape, self.tiling(image.shape[1:])
         margins = (0, 0), (0, down[-1][0].stop - height), (0, across[-1][0].stop - width)
         padded = np.pad(image, margins, "reflect")
-        result = np.empty_like(padded)
-        for (rows, kept_rows), (columns, kept_columns) in product(down, across):
+        result = np.zeros_like(padded)
+        for (rows, row_weights), (columns, column_weights) in product(down, across):
             tile = self.run(padded[:, rows, columns], value)
-            kept = np.s_[:, kept_rows, kept_columns]
-            result[:, rows, columns][kept] = tile[kept]
+            result[:, rows, columns] += np.outer(row_weights, column_weights) * tile
         return result[:, :height, :width]
 
     def forward(self, x: Tensor, told: Tensor | None = None) -> Tensor:

@@ -94,9 +94,11 @@ def load_released(
     with torch.random.fork_rng([]):  # the weights that it starts with are all replaced
         network, arguments, colours = ARCHITECTURES[model].convert(file)
     file.require_whole(model)
+    if colours == 3 and value_range and tuple(value_range) != (0, 255):
+        raise QuietscanError("sees the grey levels 0 and 255 as 0 and 1: give it no range")
     own_range = ARCHITECTURES[model].scales_each_slice and value_range is None
     if own_range or colours == 3:
-        value_range = value_range or (0, 255)  # a slice's own extremes undo any range
+        value_range = (0, 255)  # a slice's own extremes undo any range
     card = outside_card(model, arguments, colours, value_range, sigma)
     denoiser = ReleasedDenoiser(card, network, own_range)
     return denoiser.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

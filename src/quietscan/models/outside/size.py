@@ -37,8 +37,19 @@ def skipped_scans() -> Iterator[list[int]]:
         work.append(PER_STATE * u.numel() * A.shape[1])
         return u.clone(), u.new_zeros(len(u), *A.shape)
 
+    # PyTorch's counter sees no GPU scan, and the CPU's would have to be compiled and run.
     with patch.object(backends, "load", lambda *_: scan):
         yield work
+
+
+@contextmanager
+def _unfused_attention() -> Iterator[None]:
+    before = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(before)
 
 
 def _counted(forward: Callable[[], object]) -> int:
@@ -49,7 +60,7 @@ def _counted(forward: Callable[[], object]) -> int:
     formulas = {attention: lambda q, k, v, *_, **__: sdpa_flop_count(q, k, v)}
     with (
         skipped_scans() as scanned,
-        patch.object(torch.backends.mha, "get_fastpath_enabled", lambda: False),
+        _unfused_attention(),
         torch.no_grad(),
         FlopCounterMode(display=False, custom_mapping=formulas) as counter,
     ):
