@@ -466,6 +466,7 @@ scales:
           astronaut: {replaces: kodak24, skimage: [astronaut.png]}
           coffee: {replaces: mcmaster, skimage: [coffee.png], crop: 512}
           rocket: {replaces: urban100, skimage: [rocket.jpg], crop: 512}
+          # The two yell scenes are from one site, as are the two soap scenes, so these splits are not independent.
           yell-528000: {replaces: dota, split: train, packaged: [aerial/2019_YELL_2_528000_4978000_image_crop2.png]}
           soap-031: {replaces: dota, split: train, packaged: [aerial/SOAP_031.png]}
           soap-061: {replaces: dota, split: val, packaged: [aerial/SOAP_061.png]}

@@ -17,7 +17,7 @@ input, in -160...240 HU against the full-dose slice, and are averaged within eac
 #
 # At pixels of 0.3, 0.5, 0.7 and 1.0 mm, quarter-dose slices gain 3.6, 3.8, 3.8 and 3.7 dB. BM3D
 # 4.0.3 is slow, so it is compared on the central 256² pixels of one slice of each patient. Install
-# it yourself, as its licence is non-commercial.
+# the `bm3d` extra for it; its licence is non-commercial.
 #
 # With --weights of the demo's quarter-dose DenoMamba, as mean (worst slice):
 #

@@ -66,9 +66,14 @@ def denoise(
     The built-in denoiser sees every scan as it is. The weights of a CT run record the noise and the
     pixel size of their training slices. A network that expects more noise than a scan has would
     remove anatomy, so on a cleaner slice its correction is multiplied by the ratio of the two noise
-    variances. If the pixel size differs by over a factor of 1.4, the noise is found in a resampled
-    copy, and the anatomy is never interpolated. Expect a poor result past a factor of 4, and noise
-    that is finer than the weights' pixels stays.
+    variances. A full-dose scan with a sharp kernel can be as noisy as the training slices. It then
+    gets the whole correction, and small nodules fade. Weights that record no noise are applied as
+    they are, and those that need projections, such as PS³T's, are refused.
+
+    If the pixel size differs from the weights' by over a factor of 1.4, the noise is found in a
+    resampled copy, and the anatomy is never interpolated. Expect a poor result past a factor of 4,
+    and noise that is finer than the weights' pixels stays. Without --pixel-mm, .npy slices are
+    never resampled.
 
     Weights for photographs are trained for one noise level. If an image is grey, or its noise is
     not between 0.75 and 1.4 times that level, its fine detail is scaled to fit. Texture can pass
@@ -104,7 +109,9 @@ def simulate(
     """Make lower-dose copies of CT scans, or noisy copies of photographs.
 
     The noise that is added to a CT slice has the level and texture of the slice's own. A slice with
-    too little flat tissue to measure that in borrows it from the nearest slice of its series.
+    too little flat tissue to measure that in borrows it from the nearest slice of its series. If no
+    slice can be measured, the command stops, so lower the dose before you crop.
+
     Slices that are not axial, are over 3 m wide or have oblong pixels are left out, and .npy pixels
     count as 0.7 mm unless you say otherwise. A DICOM header's tube current, exposure and CTDIvol
     are scaled to the new dose.
@@ -134,7 +141,8 @@ def score(
 
     CT is scored over each reference slice's own range, or in --window, with SSIM in 7 x 7 pixels
     and RMSE in HU. Without --window, each series is also scored in the window of the anatomy that
-    its reference shows. Padding counts as air, and slices whose reference is blank are left out.
+    its reference shows. That is told from the pixels, never the header, and an upper abdomen can
+    pass for a chest. Padding counts as air, and slices whose reference is blank are left out.
     Arrays that are not in HU are scored in their own unit.
 
     Photographs are scored as 8-bit RGB, with SSIM in an 11 x 11 Gaussian window, over the pixels

@@ -46,6 +46,10 @@ def inspect(
     are left out. The lesion check counts only if the network's output is the scan after, to 0.6 HU,
     so repeat the options that denoise was given.
 
+    Strong edges have a contrast of 500 HU or more, and faint ones of 60 to 250 HU. The lesions are
+    discs of 3 mm and +100 HU, and of 6 mm and -30 HU, in up to four slices. Without --pixel-mm,
+    .npy pixels count as 0.7 mm.
+
     The JSON lists `series`, each with `findings` that have a check, outcome, text and figures.
     """
     from quietscan.cli import inspecting

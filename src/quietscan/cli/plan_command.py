@@ -26,7 +26,8 @@ def plan(
     A run is hopeless with too little disk, too few patients or no scans to train on. The hours are
     an H100's until you give --measure, which needs `dvc repro download-perceptual` first. Scoring
     was not timed on the H100: a pass over an image counts as a third of a training step on as many
-    pixels.
+    pixels. Early stopping can shorten a training that has `patience`. Once several seeds are
+    scored, their measured spread replaces the assumed one.
 
     The JSON has gpu_hours, download_gb, disk_gb, counts, hopeless and claims. Each claim has its
     study, id, reachable, why, runs, costs, claimed and seeds_needed. Its `verdicts` give the kind,

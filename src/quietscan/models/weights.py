@@ -81,7 +81,11 @@ def save_model(model: Denoiser, path: Path) -> None:
 
 
 def load_model(path: str | Path | None = None) -> Denoiser:
-    """The denoiser at `path`, or the built-in one for CT, on the CPU and in evaluation mode."""
+    """The denoiser at `path`, or the built-in one for CT, on the CPU and in evaluation mode.
+
+    Unlike `quietscan denoise`, it does not adapt a run's weights to a scan's noise or pixel size.
+    On a scan that is cleaner than its training images, such a network removes anatomy.
+    """
     path = SHIPPED if path is None else path
     if Path(path).is_dir():
         raise QuietscanError(f"{path} is a folder: give a run's weights.safetensors")

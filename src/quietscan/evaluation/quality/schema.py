@@ -38,7 +38,11 @@ class Scanned(BaseModel):
 
 
 class QualityFile(BaseModel):
-    """`skipped` says why a study has no scans."""
+    """`studies[study].runs[run][seed]` is a `Measured`. `skipped` says why a study has no scans.
+
+    For one seed, the table's d' is mean(signal) / √mean(signal_variance), and its noise in HU is
+    √mean(variance). The mean frequency, f50 and the bias are means over the scans.
+    """
 
     format: Literal[1] = 1
     studies: dict[str, Scanned]

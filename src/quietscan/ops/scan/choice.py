@@ -15,7 +15,12 @@ _chosen: list[tuple[str, set[str]]] = [("auto", set())]
 
 @contextmanager
 def use_backend(name: str) -> Iterator[set[str]]:
-    """Run the process's scans on back end `name`. Yields the set of those really used."""
+    """Within `with`, run the process's scans on back end `name`. Yields the set of those used.
+
+    The names are auto, numba, triton, mamba-ssm and reference. The first use of a GPU back end
+    compares a small case with the reference, and stops if they disagree. mamba-ssm copies its
+    inputs, takes states of at most 256 values, and its gradients do not repeat exactly.
+    """
     if name not in get_args(Backend):
         raise QuietscanError(f"unknown scan back end {name!r}: {nearest(name, get_args(Backend))}")
     _chosen.append((name, set()))
