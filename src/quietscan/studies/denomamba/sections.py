@@ -43,7 +43,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Panel:
     """What one panel of table `number` shows. `costs` are among PARAMETERS and SECONDS."""
 
     number: int
@@ -60,19 +60,17 @@ class Comparison:
         return heads, read_published("denomamba", self.number, heads, **where)
 
 
-def _beside(
-    study: Runs, block: Block, comparison: Comparison, columns: Sequence[Column], text: str
-) -> Block:
-    heads, published = comparison.published(columns)
-    keys = {(line.run, line.group): line.key or study.key(line.run) for line in comparison.lines}
+def _beside(study: Runs, block: Block, panel: Panel, columns: Sequence[Column], text: str) -> Block:
+    heads, published = panel.published(columns)
+    keys = {(line.run, line.group): line.key or study.key(line.run) for line in panel.lines}
     return beside(block, heads, published, text, lambda row: keys[row.run, row.group])
 
 
-def _costs(study: Runs, comparison: Comparison, entries: Sequence[Scored]) -> Block:
-    timed = SECONDS in comparison.costs
+def _costs(study: Runs, panel: Panel, entries: Sequence[Scored]) -> Block:
+    timed = SECONDS in panel.costs
     block = costs(study, [entry.row for entry in entries if entry.row.run != INPUT], timed)
     text = "Published times are from the paper's GPU, and not comparable."
-    return _beside(study, block, comparison, [SECONDS], text) if timed else block
+    return _beside(study, block, panel, [SECONDS], text) if timed else block
 
 
 def _tests(reference: str, entries: Sequence[Scored]) -> list[Block]:
@@ -102,9 +100,9 @@ def _facts(trial: Trial) -> Mapping[str, str]:
     return {"trained_on": trial.trained_on, "scored_on": trial.scored_on, "split": trial.split}
 
 
-def _section(study: Runs, comparison: Comparison, origin: str, with_published: bool) -> Section:
-    trial, entries = comparison.trial, []
-    for line in comparison.lines:
+def _section(study: Runs, panel: Panel, origin: str, with_published: bool) -> Section:
+    trial, entries = panel.trial, []
+    for line in panel.lines:
         row = study.row(line.run, trial, origin)
         row = replace(row, label=line.label or row.label, group=line.group)
         entries.append(Scored(row, study.scores(line.run, trial, origin)))
@@ -113,10 +111,10 @@ def _section(study: Runs, comparison: Comparison, origin: str, with_published: b
         means(WINDOWED, [*BENCHMARK, SOFT_PSNR], entries),
     ]
     if with_published:
-        text = caveat(study, comparison.number, trained_on=trial.trained_on)
-        blocks[0] = _beside(study, blocks[0], comparison, PAPER, text)
-        if comparison.costs and len(entries) > 1:
-            blocks.append(_costs(study, comparison, entries))
+        text = caveat(study, panel.number, trained_on=trial.trained_on)
+        blocks[0] = _beside(study, blocks[0], panel, PAPER, text)
+        if panel.costs and len(entries) > 1:
+            blocks.append(_costs(study, panel, entries))
     scores = entries[0].scores
     images, patients = len(scores), len(per_patient(scores))
     if is_uneven(scores):
@@ -124,7 +122,7 @@ def _section(study: Runs, comparison: Comparison, origin: str, with_published: b
     return Section(
         f"{study.heading(trial)}: {origin} patients",
         f"{study.data(trial, origin)} {count(images, 'slice')} of {count(patients, 'patient')}.",
-        [*blocks, *_tests(comparison.reference, entries)],
+        [*blocks, *_tests(panel.reference, entries)],
         {
             **_facts(trial),
             "origin": origin,
@@ -136,26 +134,26 @@ def _section(study: Runs, comparison: Comparison, origin: str, with_published: b
     )
 
 
-def _external(study: Runs, comparison: Comparison) -> list[Section]:
+def _external(study: Runs, panel: Panel) -> list[Section]:
     """The same methods on the external test set, as far as they are scored on it."""
-    trial = comparison.trial
+    trial = panel.trial
     if not trial.trained_on == trial.scored_on == study.setup.external.get("beside"):
         return []
-    lines = [line for line in comparison.lines if study.external_facts(line.run)]
-    moved = replace(comparison, trial=Trial(trial.trained_on, EXTERNAL), lines=lines)
+    lines = [line for line in panel.lines if study.external_facts(line.run)]
+    moved = replace(panel, trial=Trial(trial.trained_on, EXTERNAL), lines=lines)
     return [_section(study, moved, "real", with_published=False)] if len(lines) > 1 else []
 
 
-def sections(study: Runs, comparison: Comparison) -> list[Section]:
+def sections(study: Runs, panel: Panel) -> list[Section]:
     """The published numbers stand beside the first origin: the real one, if there is one."""
-    trial = comparison.trial
+    trial = panel.trial
     if origins := study.origins(trial):
-        own = [_section(study, comparison, origin, origin == origins[0]) for origin in origins]
-        return [*own, *_external(study, comparison)]
-    heads, published = comparison.published(PAPER)
+        own = [_section(study, panel, origin, origin == origins[0]) for origin in origins]
+        return [*own, *_external(study, panel)]
+    heads, published = panel.published(PAPER)
     rows = [
         Row(line.run, study.label(line.run), published[study.key(line.run)])
-        for line in comparison.lines
+        for line in panel.lines
         if study.key(line.run) in published
     ]
     block = Block("Published numbers alone, as the paper prints them.", heads, rows)

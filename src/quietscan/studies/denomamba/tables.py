@@ -12,7 +12,7 @@ from quietscan.studies.denomamba.runs import (
     Trial,
     papers_dose,
 )
-from quietscan.studies.denomamba.sections import Comparison, Line, sections
+from quietscan.studies.denomamba.sections import Panel, Line, sections
 
 TRIALS = {
     1: [Trial("main-25", "main-25")],
@@ -63,7 +63,7 @@ def _sizes(listed: Sequence[str]) -> list[Line]:
     return lines
 
 
-def _ablation(study: Runs, number: int) -> Comparison:
+def _ablation(study: Runs, number: int) -> Panel:
     listed = study.listed("val", VALIDATION.trained_on)
     lines = _sizes(listed)
     if number != 7:
@@ -73,15 +73,15 @@ def _ablation(study: Runs, number: int) -> Comparison:
         lines += [Line(FULL, key="denomamba")] if FULL in listed else []
     costs = [PARAMETERS, SECONDS] if number == 5 else [PARAMETERS]
     noisy = Line(INPUT, group=lines[0].group if lines else "")
-    return Comparison(number, VALIDATION, [noisy, *lines], FULL, costs)
+    return Panel(number, VALIDATION, [noisy, *lines], FULL, costs)
 
 
-def _comparisons(study: Runs, number: int) -> list[Comparison]:
+def _panels(study: Runs, number: int) -> list[Panel]:
     if number not in TRIALS:
         return [_ablation(study, number)]
     extra = study.listed("test", MIXED) if number == 4 else []
     return [
-        Comparison(
+        Panel(
             number,
             trial,
             [Line(run) for run in (*study.compared(trial.trained_on), *extra)],
@@ -91,21 +91,21 @@ def _comparisons(study: Runs, number: int) -> list[Comparison]:
     ]
 
 
-def _training(study: Runs, comparisons: Sequence[Comparison]) -> list[str]:
-    runs = [line.run for each in comparisons for line in each.lines if line.run in study.runs]
+def _training(study: Runs, panels: Sequence[Panel]) -> list[str]:
+    runs = [line.run for each in panels for line in each.lines if line.run in study.runs]
     return steps_note((study.label(r), study.result(r).method.steps) for r in runs)
 
 
 def build_table(study: Runs, number: int) -> Table:
-    comparisons = _comparisons(study, number)
+    panels = _panels(study, number)
     return study.titled(
         number,
         "Mean ± standard deviation over slices; the best of ours is in bold.",
-        [part for each in comparisons for part in sections(study, each)],
+        [part for each in panels for part in sections(study, each)],
         [
             "The paper does not state its data range, and its RMSE does not follow from its PSNR, "
             "so its RMSE column is on another scale than ours.",
-            *_training(study, comparisons),
+            *_training(study, panels),
             *NOTES.get(number, []),
         ],
     )

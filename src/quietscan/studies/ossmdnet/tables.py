@@ -92,7 +92,7 @@ def _classification(study: Runs) -> tuple[list[Section], list[str]]:
     return [Section(f"σ = {SIGMA}", text, [block], facts, splits, TASK)], runs
 
 
-def _comparison(study: Runs, number: int) -> tuple[list[Section], list[str]]:
+def _main(study: Runs, number: int) -> tuple[list[Section], list[str]]:
     domain = DOMAINS[number]
     levels = {sigma: study.compared(domain, sigma) for sigma in study.sigmas(domain)}
     roles = [*PAPER_SETS[domain], CLASSIFIED]
@@ -127,7 +127,7 @@ def build_table(study: Runs, number: int) -> Table:
     if number == 3:
         (parts, runs), summary = _classification(study), "Overall accuracy and Cohen's kappa"
     else:
-        parts, runs = (_comparison if number in DOMAINS else _ablation)(study, number)
+        parts, runs = (_main if number in DOMAINS else _ablation)(study, number)
         summary = "Mean over images, ± standard deviation over seeds if there are several"
     text = f"{summary}. The best of ours is in bold, the second best underlined."
     return study.titled(number, text, parts, _notes(study, number, runs))
