@@ -25,7 +25,7 @@ from quietscan.pipeline.studies import open_studies, open_study
 from quietscan.report.claims.findings import findings
 from quietscan.report.page.chapter import Chapter
 from quietscan.report.page.index import write_report
-from quietscan.report.page.origins import commits
+from quietscan.report.page.origins import commits, data_text
 from quietscan.report.study import stem
 from tests.report.browser import (
     CHROMIUM,
@@ -234,6 +234,21 @@ def test_unequal_steps_are_shown_and_a_reduced_networks_size_is_not(project, jud
     assert not size["ours"] and "network is reduced" in size["reason"]
 
 
+def test_a_lead_in_an_unknown_unit_says_that_only_its_sign_compares(judged):
+    claims = parts(judged.reports, "article", "claim")
+    assert "RMSE: only the sign can be compared" in claims["denomamba-claim-best-25"]
+    assert "only the sign" not in claims["denomamba-claim-convolutional-25"]
+
+
+def test_cross_validated_patients_are_not_taken_for_a_leak(project, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(project.folder, tmp_path / "project"))
+    study = open_study(project.layout, "denomamba")
+    assert "Cross-validated" not in data_text(study)
+    (folds := study.layout.splits / "test" / "main-25").mkdir()
+    shutil.copy(folds.with_suffix(".csv"), folds / "fold-2.csv")
+    assert "Cross-validated patients count in both" in data_text(study)
+
+
 def test_the_papers_own_faults_are_headed_by_the_finding_with_the_worst_first(project):
     chapters = (project.reports / "index.html").read_text("utf-8").split('class="chapter"')[1:]
     first, _, third = (re.findall("<summary><b>(.*?)</b><span>(.*?)</span>", c) for c in chapters)
@@ -241,6 +256,7 @@ def test_the_papers_own_faults_are_headed_by_the_finding_with_the_worst_first(pr
         "28-fold",
         "The printed RMSEs are 10.0 to 28.4 times those that the PSNRs imply.",
     )
+    assert [size for size, _ in first[2:5]] == ["reversed", "reversed", "2.9%"]
     sizes = [float(size[:-1]) for size, _ in third if size.endswith("%")]
     assert sizes == sorted(sizes, reverse=True) and sizes[-1] == round(100 * 0.0002 / 0.8553, 3)
 
@@ -258,7 +274,8 @@ def test_the_summary_has_each_papers_citation_claim_and_counts(project):
         "arXiv:2409.13094",
         "Projection Domain LDCT",
         "Omni-Selective",
-        "beats every",
+        "over 15 patients). †‡",
+        "our figure says nothing of the paper",
     ):
         assert phrase in top
     counts = Counter((x["study"], x["verdict"]) for x in lines_of(project.reports / "claims.csv"))
@@ -270,7 +287,7 @@ def test_the_summary_has_each_papers_citation_claim_and_counts(project):
 def test_the_date_and_commit_are_the_runs_own(project, judged, monkeypatch):
     assert "no recorded commit or date" in (project.reports / "index.html").read_text("utf-8")
     top = words((judged.reports / "index.html").read_text("utf-8").partition("</header>")[0])
-    assert "runs differ in their code; the latest was made at commit aaaaaaa of 2030-01-02" in top
+    assert "2 versions of the project, the latest of 2030-01-02" in top and "aaaaaaa" not in top
     later = {"commit": "b" * 40, "code_edited_since_commit": True}
     monkeypatch.chdir(project.folder)
     study = open_study(project.layout, "ps3t")

@@ -127,6 +127,7 @@ claims:
     panels: [ablation/abdomen]
     over: [vit]
     stated: {ssim: "0.0180", rmse: "0.0014"}
+    derived: true
   - id: attention
     section: "3.2"
     text: Photon-aware attention alone beats both the plain ViT and the state-space module alone.
@@ -156,6 +157,7 @@ claims:
     panels: [ablation/abdomen]
     over: [mse-only]
     stated: {ssim: "0.0040", psnr: "0.60", rmse: "0.0004"}
+    derived: true
 
   - id: loss-baselines
     section: Abstract, 3.3

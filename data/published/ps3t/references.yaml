@@ -15,11 +15,12 @@ methods:
     pages: 504-515
     year: 2020
     doi: 10.1007/s10278-019-00274-4
+    note: We take this to be the method that the PS³T paper calls DRL, but could not see its list of references.
   sadiff:
     label: SADiff
     authors: [Mazandarani, others]
     year: 2025
-    note: We could not confirm its title or venue.
+    note: We take this to be the method that the PS³T paper calls SADiff, and could not confirm its title or venue.
   gedformer:
     label: GEDFormer
     note: The PS³T paper gives only its scores, and we could not identify its publication.

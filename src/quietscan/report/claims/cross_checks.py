@@ -7,25 +7,31 @@ from quietscan.report.claims.paper import Paper
 from quietscan.report.published_files import Line, read_table
 
 AGREES, ROUNDING, DIFFERS = "agrees", "within rounding", "differs"
+# What is amiss. Only a number has a size. REVERSED and TIE are of a lead that the text claims.
+NUMBER, REVERSED, TIE, ORDER, WORDING = "number", "reversed", "tie", "order", "wording"
 CrossCheck = tuple[str, ...]  # id, where, the rule that should hold, and a `Found`
 
 
 class Found(NamedTuple):
     """The evidence, the outcome and, for one that does not agree, the finding in a sentence.
 
-    `size` is how far a printed score is off, as a share of it. A slip of wording has none.
+    `size` is how far `apart` two numbers are that should be equal.
     """
 
     found: str
     outcome: str
     finding: str = ""
     size: str = ""
+    kind: str = ""
 
 
-def concluded(found: str, outcome: str, finding: str, size: float | None = None) -> Found:
+def concluded(found: str, outcome: str, finding: str, size: float | str = WORDING) -> Found:
+    """A finding that has no `size` gives its kind instead."""
     if outcome == AGREES:
         return Found(found, outcome)
-    return Found(found, outcome, finding, "" if size is None else f"{size:.3g}")
+    if isinstance(size, str):
+        return Found(found, outcome, finding, kind=size)
+    return Found(found, outcome, finding, f"{size:.3g}", NUMBER)
 
 
 def apart(one: float, other: float) -> float:

@@ -32,7 +32,7 @@ def headline_text(found: Sequence[Finding]) -> str:
             filter(None, (each.verdict, each.kind, each.provisional and "provisional"))
         )
         bounds = f" [{each.low}, {each.high}]" * bool(each.low)
-        whose = "from the paper's tables" if each.published_as == DERIVED else "the paper's"
+        whose = "derived from the paper" if each.published_as == DERIVED else "the paper's"
         ours = f": ours {each.ours}{bounds}, {whose} {each.published} {each.unit}"
         lines.append(f"  {name:{width}}  {verdict}{ours.rstrip() * bool(each.kind)}")
     return "\n".join(lines)

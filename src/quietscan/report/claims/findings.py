@@ -68,6 +68,7 @@ def sentence(*clauses: str) -> str:
 def _as_published(statement: Statement, scale: str) -> Finding:
     claim, tabled = statement.claim, [value for value, _ in statement.from_tables()]
     derived = statement.number(min(tabled)) if tabled else ""
+    published, printed = statement.stated or derived, statement.stated and not claim.derived
     what = {"ranking": "smallest lead in ", "gain": "mean gain in ", "value": ""}[claim.kind]
     return Finding(
         scale,
@@ -77,10 +78,10 @@ def _as_published(statement: Statement, scale: str) -> Finding:
         claim.sentence,
         what + statement.metric.name if statement.key else "",
         statement.unit,
-        statement.stated or derived,
+        published,
         derived,
         headline=YES * statement.is_headline,
-        published_as=PRINTED if statement.stated else DERIVED * bool(derived),
+        published_as=PRINTED if printed else DERIVED * bool(published),
     )
 
 

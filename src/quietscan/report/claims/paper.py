@@ -80,6 +80,7 @@ class Claim(Settings):
 
     A `ranking` says so of every panel and rival, a `gain` of their mean. A `value` has no rival.
     In `text`, `$psnr` stands for the figure that is `stated` of that metric.
+    With `derived`, the paper prints two scores, and the `stated` figure is our difference of them.
     With `share`, a gain is a percentage of the rival's score. `margin` is how much worse may pass.
     """
 
@@ -93,6 +94,7 @@ class Claim(Settings):
     over: list[str] = Field(default=[])
     metrics: list[str] = Field(default=[])
     stated: dict[str, Annotated[str, BeforeValidator(_as_printed)]] = Field(default={})
+    derived: bool = False
     share: bool = False
     margin: float = 0
     untestable: str = ""

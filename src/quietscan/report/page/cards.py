@@ -126,7 +126,9 @@ def _clauses(study: BaseStudy, line: Line, earlier: Mapping[str, int]) -> Iterat
         seeds = count(int(finding.seeds), "seed")
         yield f"ours rests on {units}{' in the smallest set' * several} and {seeds}"
     if line.contrast and len(statement.contrasts()) > 1:
-        yield f"our lead is {line.contrast.place(study.LABELS)}".replace(ON_EXTERNAL, "")
+        yield f"our figure is the lead {line.contrast.place(study.LABELS)}".replace(ON_EXTERNAL, "")
+    if statement.metric.unscaled and not statement.untestable and finding.ours:
+        yield "only the sign can be compared with the paper's figure"
     if finding.kind and statement.threshold:
         yield f"the threshold is {bar(statement)}"
     if finding.confidence not in ("", "95"):

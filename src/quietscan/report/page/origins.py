@@ -13,6 +13,10 @@ from quietscan.report.results import count
 from quietscan.report.study import BaseStudy
 
 _SPLITS = {"train": "Trained on", "test": "Tested on"}
+CROSS_VALIDATED = (
+    "Cross-validated patients count in both, and each is tested only by networks that were not "
+    "trained on them."
+)
 
 
 def manifest_lines(study: BaseStudy, split: str) -> pd.DataFrame:
@@ -41,6 +45,8 @@ def data_text(study: BaseStudy) -> str:
             role = "stand-in: " if all(stand_ins) else "partly stand-in: " * any(stand_ins)
             parts.append(f"{units} ({role}{', '.join(found)})")
         sentences.append(f"{opening} {' and '.join(parts) or 'no recorded images'}.")
+    if any((study.layout.splits / "test").rglob("fold-*.csv")):
+        sentences.append(CROSS_VALIDATED)
     return " ".join(sentences)
 
 
@@ -68,7 +74,7 @@ def _commits(facts: Any, above: dict[str, Any]) -> Iterator[Commit]:
 
 
 def commits(studies: Sequence[BaseStudy]) -> list[tuple[Commit, int]]:
-    """Each commit at which a run was trained or scored, with how many were; the latest first."""
+    """Each commit at which a run was trained or scored, with how many were; latest day first."""
     found: Counter[Commit] = Counter()
     for study in studies:
         for run in (r for r in (*study.filters, *study.runs) if study.layout.facts(r).is_file()):

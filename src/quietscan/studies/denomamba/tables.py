@@ -12,7 +12,7 @@ from quietscan.studies.denomamba.runs import (
     Trial,
     papers_dose,
 )
-from quietscan.studies.denomamba.sections import Panel, Line, sections
+from quietscan.studies.denomamba.sections import Line, Panel, sections
 
 TRIALS = {
     1: [Trial("main-25", "main-25")],
@@ -100,7 +100,8 @@ def build_table(study: Runs, number: int) -> Table:
     panels = _panels(study, number)
     return study.titled(
         number,
-        "Mean ± standard deviation over slices; the best of ours is in bold.",
+        "Mean ± standard deviation, over slices unless a caption says otherwise; the best of "
+        "ours is in bold.",
         [part for each in panels for part in sections(study, each)],
         [
             "The paper does not state its data range, and its RMSE does not follow from its PSNR, "

@@ -47,7 +47,7 @@ def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
         yield f"tables-{first}-{second}", f"Tables {first} and {second}", check, *found
     (claim,) = (claim for claim in paper.claims if claim.id == "aid-25-mambair")
     panels = paper.matching(["natural/*", "remote/*"])
-    parts, fits, misses, sizes = [], [], [], []
+    parts, fits, texts, means, sizes = [], [], [], [], []
     for metric, stated in claim.stated.items():
         cells = [paper.cells(panel, metric) for panel in panels]
         gains = [float(each[claim.of]) - float(each[claim.over[0]]) for each in cells]
@@ -57,12 +57,15 @@ def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
             f"{span(gains, digits)}, with a mean of {mean:.{digits}f}."
         )
         fits.append(abs(mean - float(stated)) <= 1.5 * last_digit(stated))
-        misses += [f"{mean:.{digits}f} in {metric.upper()}, not the abstract's {stated}"] * (
-            not fits[-1]
-        )
-        sizes.append(abs(mean - float(stated)) / float(cells[0][claim.of]))
+        name = f"{paper.metrics[metric].unit} {metric.upper()}".lstrip()
+        texts.append(f"{stated} {name}")
+        means.append(f"{mean:.{digits}f}")
+        sizes.append(apart(mean, float(stated)))
     check = "The abstract gives one gain over MambaIR for several data sets."
-    finding = f"The mean gain over MambaIR is {', and '.join(misses)}."
+    finding = (
+        f"The abstract gives a gain of {' and '.join(texts)} over MambaIR, but the means of "
+        f"Tables 1 and 2 are {' and '.join(means)}."
+    )
     found = concluded(" ".join(parts), outcome(all(fits)), finding, max(sizes))
     yield "headline-mean", "Abstract, Tables 1 and 2", check, *found
     check = "Accuracy and kappa give each row about the same chance agreement."

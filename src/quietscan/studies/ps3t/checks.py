@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import norm
 
 from quietscan.report.claims.cross_checks import (
+    ORDER,
     RMSE_RULE,
     CrossCheck,
     Found,
@@ -95,6 +96,6 @@ def cross_checks(paper: Paper) -> Iterator[CrossCheck]:
             f"{len(rmse[0])} anatomies. These are different measures, so they may disagree.",
             outcome(wins == len(rmse[0]) * (loss[modules[0]] < loss[modules[1]])),
             "RMSE and final loss put the two single-module variants in opposite orders.",
-            apart(*(loss[module] for module in modules)),
+            ORDER,
         ),
     )
