@@ -251,6 +251,16 @@ def test_ablations_show_the_listed_runs_with_their_costs(project):
     assert len(seven.field("value", "psnr_p_per_slice", "synthetic")) == 3
 
 
+def test_a_run_that_is_scored_on_another_validation_set_is_no_ablation(project):
+    for run in ("ablation-full", "mine"):
+        project.add(run, 1, "denomamba", score="val")
+    project.params["runs"]["mine"]["score"] = "val/main-10"
+    project.save_params()
+    records = project.layout.records("mine")
+    records.write_text(records.read_text().replace("main-25", "main-10"))
+    assert {row.run for row in project.study().table(6).rows} == {"input", "ablation-full"}
+
+
 def test_a_table_without_its_runs_says_so(project):
     assert "No tests: they need ablation-full" in Shown(project, 7).text
 

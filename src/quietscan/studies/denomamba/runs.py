@@ -111,9 +111,9 @@ class Runs(BaseStudy):
         return f"Trained at {trained}, tested at {scored}{other}"
 
     def listed(self, split: str, data: str) -> list[str]:
-        """The networks trained on the pair set `data` and scored on `split`."""
+        """The networks trained on the pair set `data` and scored on its `split`."""
         runs = {name: run for name, run in self.runs.items() if run["data"] == data}
-        return [name for name, run in runs.items() if run["score"].partition("/")[0] == split]
+        return [name for name, run in runs.items() if run["score"] in (split, f"{split}/{data}")]
 
     def compared(self, trained_on: str) -> list[str]:
         """The input, then the filters and networks of one pair set, in params.yaml's order."""
