@@ -38,6 +38,11 @@ def test_folds_add_to_the_first_and_pool_each_patient_once(tmp_path):
     assert "pooled over 4 folds" in (project / REPORTS / "denomamba/table1.md").read_text("utf-8")
     facts = json.loads((project / REPORTS / f"provenance/denomamba/{RUN}.json").read_text())
     assert facts["evaluation"]["reported_before"] == [[1, 1]]
+    rows = {name: {"comparison": "ct", "run": name} for name in (RUN, "nlmeans-25")}
+    set_params(project, rows=rows, **{"comparisons.ct.against": RUN})
+    run(project, "dvc", "repro", "compare@ct")
+    table = (project / REPORTS / "comparisons/ct.md").read_text("utf-8")
+    assert "12 images of 4 patients" in table and "pooled over folds" in table
     # Scoring again takes each image's own fold, and the audit's check for leaks is by fold.
     assert "passed" in run(project, "quietscan", "audit", "--rescore", "99").stdout
     splits = project / REPORTS / "splits/denomamba"
