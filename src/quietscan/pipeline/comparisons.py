@@ -37,6 +37,7 @@ class Outside(Settings):
     """`path` is a network's file, a folder that holds one, or a folder of denoised images.
 
     An ONNX model sees the ends of `range` as 0 and 1. `model` is a checkpoint's architecture.
+    `noise_hu` is the deviation that a network for CT is told of, if it asks for one.
     """
 
     study: str
@@ -46,6 +47,7 @@ class Outside(Settings):
     sigma: PositiveFloat | None = None
     range: tuple[float, float] | None = None
     model: str | None = None
+    noise_hu: PositiveFloat | None = None
 
     @model_validator(mode="after")
     def _rising(self) -> Self:

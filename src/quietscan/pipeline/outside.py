@@ -48,10 +48,16 @@ def open_method(layout: Layout, name: str) -> Denoiser | Outputs:
         phantoms = filter(None, (phantom_for(layout, pairs) for pairs in sets))
         names = [*input_names(sets), *(n for own in phantoms for n in own.names.values())]
         return Outputs(entry.path, names)
-    model = load_outside(file, entry.model, entry.range, entry.sigma, for_scoring=True)
+    model = load_outside(
+        file, entry.model, entry.range, entry.sigma or entry.noise_hu, for_scoring=True
+    )
     if model.card.units != ("RGB" if entry.sigma else "HU"):
         kind = "CT" if entry.sigma else "photographs"
         raise QuietscanError(f"outside.{name}: {file} is for {kind}, and {entry.data} is not")
+    if getattr(model.network, "takes", None) == "sigma" and model.card.sigma is None:
+        raise QuietscanError(
+            f"outside.{name}: {file} must be told the noise's deviation: give it as `noise_hu`"
+        )
     return model
 
 
