@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -122,7 +123,7 @@ def test_choosing_edits_only_what_it_is_asked_to(tmp_path):
     choose("paper" if scale != "paper" else "demo", "")
     assert params.read("scale", str) != scale
     choose(scale, "")
-    assert FILE.read_text().split() == before.split()
+    assert FILE.read_text() == before
     Path("data/scans").mkdir(parents=True)
     for name in ("Doe 1", "Doe: é"):
         (tmp_path / name).mkdir()
@@ -132,6 +133,22 @@ def test_choosing_edits_only_what_it_is_asked_to(tmp_path):
     assert "Doe" not in FILE.read_text()
     with pytest.raises(QuietscanError, match="did you mean 'smoke'"):
         choose("smok", "")
+
+
+@pytest.mark.parametrize(("start", "newline"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_choosing_changes_no_other_character(start, newline):
+    shutil.copytree(ROOT / "data/published", "data/published")
+    flow = "  drl: {study: ps3t, model: drl, data: all, score: test}\n"
+    block = "  drl:\n    study: ps3t\n    model: drl\n    data: all\n    score: test\n"
+    text = FILE.read_text("utf-8").replace(flow, block) + "  '7': {extends: smoke}\n"
+    FILE.write_bytes((start + text).replace("\n", newline).encode())
+    choose("7", "", "3", "ps3t/headline")
+    text = text.replace("scale: demo #", 'scale: "7" #').replace(
+        "  drl:\n    s", "  drl:\n    repeats: 3\n    s"
+    )
+    for run in ("sadiff", "gedformer", "ps3t"):
+        text = text.replace(f"\n  {run}: {{study", f"\n  {run}: {{repeats: 3, study")
+    assert FILE.read_bytes() == (start + text).replace("\n", newline).encode()
 
 
 def test_a_scale_of_ones_own_changes_only_what_it_gives():

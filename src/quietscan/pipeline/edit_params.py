@@ -1,11 +1,11 @@
 """The edits to params.yaml that `make` offers as variables."""
 
-import copy
-import io
+import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import PositiveInt
-from ruamel.yaml import YAML, RoundTripRepresenter, ScalarNode
+from ruamel.yaml import YAML
 
 from quietscan.arguments import checked, require_known
 from quietscan.data.own import archives_in
@@ -18,43 +18,49 @@ DROP = Path("data", "scans", "main")
 LINK = Path("data", "scans", "linked")
 
 
+def _with_value(text: str, keys: Sequence[str], value: str | int) -> str:
+    """The document with one value set, and every other character as it was."""
+    mapping = YAML(typ="safe", pure=True).compose(text)
+    for key in keys[:-1]:
+        [mapping] = (node for name, node in mapping.value if name.value == key)
+    plain = YAML(typ="safe").load(str(value)) == value  # and not, say, a scale called 1
+    written = str(value) if plain else json.dumps(value)
+    for node in (node for name, node in mapping.value if name.value == keys[-1]):
+        return text[: node.start_mark.index] + written + text[node.end_mark.index :]
+    first = mapping.value[0][0].start_mark
+    newline = "\r\n" if "\r\n" in text else "\n"
+    then = ", " if mapping.flow_style else newline + " " * first.column
+    return f"{text[: first.index]}{keys[-1]}: {written}{then}{text[first.index :]}"
+
+
 def choose(scale: str, scans: str, repeats: str = "", claims: str = "") -> None:
-    """Change what is given, and keep the file's comments. Own scans make the results private."""
+    """Change what is given, and nothing else. Own scans make the results private."""
     require_known([scale] if scale else [], params.read("scales", dict), "scale")
-    yaml = YAML()
-    yaml.width, yaml.preserve_quotes = 1000, True  # DVC's reader needs those of an address
-    yaml.representer.add_representer(type(None), _null)
-    document = yaml.load(params.FILE)
-    before = copy.deepcopy(document)
-    if scale:
-        document["scale"] = scale
+    changes: dict[tuple[str, ...], str | int] = {("scale",): scale} if scale else {}
     if repeats:
         from quietscan.pipeline.claim_targets import chosen, work_for
         from quietscan.pipeline.recipes import read_repeats
 
-        count, runs = checked(PositiveInt, repeats, "repeats"), document["runs"]
+        count = checked(PositiveInt, repeats, "repeats")
         if not claims:
-            document["repeats"] = count
+            changes["repeats",] = count
         for run in work_for(chosen([claims])).runs if claims else ():
             if count > read_repeats(run):  # another claim may need the seeds that it has
-                runs[run]["repeats"] = count
+                changes["runs", run, "repeats"] = count
     if scans:
         folder = Path(scans).expanduser()
         if not (folder.is_dir() or archives_in(folder)):
             raise QuietscanError(f"{folder} is not a folder, nor a zip or tar archive")
         if folder.resolve() == DROP.resolve():
-            document["scans"]["main"] = DROP.as_posix()
+            changes["scans", "main"] = DROP.as_posix()
         else:
             target = folder.resolve()
             LINK.unlink(missing_ok=True)
             LINK.symlink_to(target, target_is_directory=target.is_dir())
-            document["scans"]["main"] = LINK.as_posix()
-        document["results"] = "private"
-    if document != before:
-        text = io.BytesIO()
-        yaml.dump(document, text)
-        write_atomically(params.FILE, text.getvalue())
-
-
-def _null(representer: RoundTripRepresenter, _: None) -> ScalarNode:
-    return representer.represent_scalar("tag:yaml.org,2002:null", "null")
+            changes["scans", "main"] = LINK.as_posix()
+        changes["results",] = "private"
+    text = before = params.FILE.read_bytes().decode()
+    for keys, value in changes.items():
+        text = _with_value(text, keys, value)
+    if text != before:
+        write_atomically(params.FILE, text.encode())

@@ -86,7 +86,8 @@ def reproduction(found: Changes, runs: int, revision: str = "HEAD") -> str:
         return "\n".join(lines)
     if not found.repeated:
         return f"Nothing was reproduced: none of the {runs} committed runs was made again."
-    again = f"{len(found.repeated)} of the {runs} committed runs were made again"
+    again = f"{len(found.repeated)} of the {runs} committed runs"
+    again += " was made again" if len(found.repeated) == 1 else " were made again"
     if not (found.other_records or found.tasks):
         return f"Reproduced exactly: {again}, and every number is the same."
     most = max(map(_size, found.numbers), default=0.0)
