@@ -53,7 +53,8 @@ def export(name: str, folder: Path) -> str:
         raise QuietscanError(f"{folder} exists and is not an empty folder: name a new one")
     if folder.resolve().is_relative_to(entry.path.resolve()):
         raise QuietscanError(f"{entry.path} is for the outputs: export the inputs somewhere else")
-    if subprocess.run([sys.executable, "-m", "dvc", "repro", *_makers(entry)]).returncode:
+    repro = [sys.executable, "-m", "quietscan.pipeline.repro", *_makers(entry)]
+    if subprocess.run(repro).returncode:
         raise QuietscanError("the test images could not be made: DVC's message above says why")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(".partial", ".quietscan-", folder.parent) as scratch:
