@@ -4,6 +4,19 @@ Each runs in a new process, so its start counts. Run this in a project in which 
 it works on a copy, which needs 2 GB of temporary space.
 """
 
+# Seconds on 2 cores of a Zen 5, for the commands that docs/performance.md does not list:
+#
+#     Command             Small  Large      Command     Small  Large
+#     inspect             0.9    8.4        check       2.2
+#     simulate, photo     0.4               plan        1.2    1.6
+#     denoise, photo      1.9               stages      0.4    0.4
+#     score, photo        0.4               sources     0.3
+#     onnx                8.5               audit       2.2    4.3
+#     --help              0.1               diff        0.8    0.8
+#     init, use           0.3               reproduced  0.8    0.8
+#     export              17                report             19
+#     sweep, two tries    30                keep        1.5    1.6
+
 import argparse
 import io
 import os

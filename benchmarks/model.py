@@ -1,11 +1,11 @@
 """Whole DenoMamba passes on the CPU, beside the same network on mambapy's `pscan`. Prints JSON."""
 
-# Measured on 2 threads of a Zen 3. Each ratio has a target of 5.
+# Measured on 2 threads of a Zen 5. Each ratio has a target of 5.
 #
-#     Pass                                Ours, ms  On pscan, ms  Ratio  With --keep-memory
-#     Inference at 256², paper size       7,134     89,523        12.5   5.0
-#     Inference at 256², demo size        238       2,356         9.9    6.0
-#     Training step, demo size and batch  121       523           4.3    3.1
+#     Pass                                Ours, ms  On pscan, ms  Ratio
+#     Inference at 256², paper size       3,555     62,281        17.5
+#     Inference at 256², demo size        117       1,137         9.7
+#     Training step, demo size and batch  73        255           3.5
 #
 # About half of a demo step is the fixed cost of dispatching its small operations.
 

@@ -1,5 +1,16 @@
 """The CPU scan beside mambapy's `pscan` and the plain loop, on equal threads. Prints JSON."""
 
+# Each scan has 16 states, with softplus, skip and gate. Best of three on 2 threads of a Zen 5, in ms,
+# forward and then with backward:
+#
+#     Shape           Ours       pscan         Loop
+#     (1, 96, 65536)  8.4, 32.7  898, 3,036    1,925, 14,090
+#     (8, 64, 4096)   2.9, 9.4   123, 314      134, 675
+#     (1, 768, 1024)  1.2, 3.7   31, 102       33, 173
+#     (1, 65536, 96)  8.7, 27.5  1,962, 6,782  107, 506
+#
+# Compiled for AVX2 on the same processor, our kernels take 1.6 to 1.9 times as long.
+
 import json
 import multiprocessing
 import re

@@ -4,6 +4,21 @@ DVC starts each stage through $SHELL, which is here a script that times it. What
 whole is DVC's own work, and that of anything else that the command does.
 """
 
+# Seconds on 2 cores of a Zen 5: the demo's stages and their total, and then the longest stage with
+# 160 test slices of 448² and the smoke scale's networks.
+#
+#     Stage      Demo     Large      Stage              Demo    Large
+#     train      73, 521  7.3        evaluate-external  25, 6.2
+#     evaluate   73, 277  17         report             1, 4.8
+#     measure    7, 36    4.4        outside            1, 2.7  16
+#     prepare    5, 27    15         project            1, 2.6
+#     render     3, 25               download           1, 2.6
+#     filter     8, 23    23         validate           1, 2.6  3.1
+#     simulate   4, 20    7.4        trace              1, 2.5  2.6
+#     task       2, 19               compare            1, 1.8  1.9
+#
+# Each other kind takes under 2 s in all, and DVC and make take 24 s.
+
 import argparse
 import os
 import resource

@@ -14,7 +14,12 @@ from typer.testing import CliRunner
 from quietscan.cli.main import app
 from quietscan.data.layout import Layout
 from quietscan.pipeline.audit.audit import audit
-from quietscan.pipeline.audit.rendered import locked, page_outputs, study_outputs
+from quietscan.pipeline.audit.rendered import (
+    comparison_outputs,
+    locked,
+    page_outputs,
+    study_outputs,
+)
 from quietscan.pipeline.studies import open_studies
 from tests.workspace import ROOT
 
@@ -123,4 +128,6 @@ def test_a_study_that_was_run_alone_needs_no_page():
 
 def test_the_audit_expects_all_that_the_graph_writes_among_the_results():
     written = {path for path in locked() if path.is_relative_to(REPORTS)}
-    assert written == {*page_outputs(LAYOUT), *chain(*map(study_outputs, open_studies(LAYOUT)))}
+    studies = chain(*map(study_outputs, open_studies(LAYOUT)))
+    compared = comparison_outputs(LAYOUT.for_comparison("ct"))
+    assert written == {*page_outputs(LAYOUT), *studies, *compared}

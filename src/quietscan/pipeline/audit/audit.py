@@ -9,6 +9,7 @@ from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
 from quietscan.pipeline import params, studies
 from quietscan.pipeline.audit.rendered import (
+    comparison_outputs,
     figure_faults,
     lock_faults,
     locked,
@@ -100,12 +101,10 @@ def _comparison_faults(layout: Layout, name: str) -> Iterator[str]:
     for run in (entrant.row.run for entrant in compared.entrants):
         yield from _guarded(own.metrics(run), run_faults, own, run)
         yield from _guarded(own.records(run), coverage_faults, own, run, manifests)
-    tables = {
-        own.report.with_suffix(s): text for s, text in rendered(build_table(compared)).items()
-    }
-    for path, text in tables.items():
+    for suffix, text in rendered(build_table(compared)).items():
+        path = own.report.with_suffix(suffix)
         yield from _guarded(path, text_faults, path, text)
-    yield from lock_faults(own, [own.report, *tables], locked())
+    yield from lock_faults(own, comparison_outputs(own), locked())
 
 
 def audit_comparison(layout: Layout, name: str) -> list[str]:

@@ -57,6 +57,10 @@ def page_outputs(layout: Layout) -> list[Path]:
     return [layout.reports / name for name in ("index.html", "claims.csv", "checks.csv", "compare")]
 
 
+def comparison_outputs(layout: Layout) -> list[Path]:
+    return [layout.report.with_suffix(suffix) for suffix in ("", ".csv", ".md", ".tex")]
+
+
 def figure_faults(study: BaseStudy) -> Iterator[str]:
     """A folder's hash does not say which of its files is gone."""
     for name in (name for name in study.FIGURES if stem("figure", name) not in study.unfinished):
