@@ -187,7 +187,6 @@ rows:
   ct-nlmeans: {comparison: ct, run: nlmeans-25}
   ct-redcnn: {comparison: ct, run: redcnn-25}
   ct-edcnn: {comparison: ct, run: edcnn-25}
-  ct-uformer: {comparison: ct, run: uformer-25}
   ct-denomamba: {comparison: ct, run: denomamba-25}
   ct-built-in: {comparison: ct, run: built-in, label: Built-in network}
 

@@ -1,7 +1,7 @@
 """The CPU scan beside mambapy's `pscan` and the plain loop, on equal threads. Prints JSON."""
 
-# Each scan has 16 states, with softplus, skip and gate. Best of three on 2 threads of a Zen 5, in ms,
-# forward and then with backward:
+# Each scan has 16 states, with softplus, skip and gate. Best of three on 2 threads of a Zen 5, in
+# ms, forward and then with backward:
 #
 #     Shape           Ours       pscan         Loop
 #     (1, 96, 65536)  8.4, 32.7  898, 3,036    1,925, 14,090

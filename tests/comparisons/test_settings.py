@@ -97,7 +97,7 @@ def test_deleting_a_run_of_the_shipped_comparison_is_still_enough():
         runs={k: v for k, v in listed.items() if k not in ("edcnn-25", "denomamba-25")},
     )
     validate()
-    assert comparison_work("ct").runs == ["redcnn-25", "uformer-25"]
+    assert comparison_work("ct").runs == ["redcnn-25"]
 
 
 def test_a_comparisons_runs_share_one_budget_and_keep_their_learning_rates():

@@ -7,7 +7,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from quietscan.evaluation.evaluator import shown_slices
 from quietscan.evaluation.measures import first_pairs
-from quietscan.evaluation.metrics import BENCHMARK
+from quietscan.evaluation.metrics import BENCHMARK, SOFT_TISSUE
 from quietscan.report.canvas import MARGIN, Canvas
 from quietscan.report.comparisons.compared import Compared, Entrant
 from quietscan.report.comparisons.costs import devices, differences
@@ -54,7 +54,7 @@ def _images(compared: Compared) -> Canvas:
         return draw_details(
             tested.heading, text, whole, choose_detail(reference), shown, caption, label=label
         )
-    window = BENCHMARK[row.anatomy]
+    window = BENCHMARK["head"] if row.anatomy == "head" else SOFT_TISSUE  # lung's hides the noise
     text += " Window {:g}…{:g} HU.".format(*window).replace("-", "−")
     shown = [*images, ("Full-dose reference", reference)]
     plate = Plate(tested.heading, text, shown, window, choose_zoom(reference, window))
@@ -88,7 +88,7 @@ def _quality_against_time(compared: Compared) -> Canvas:
         untimed,
         *differences(compared),
     )
-    canvas = Canvas(WIDTH, HEIGHT, caption, label=_label(compared, timed))
+    canvas = Canvas(WIDTH, HEIGHT, caption, label=_label(compared, timed, convention))
     axes = chart(canvas, BOX, "Time for one image (ms)", column.heading)
     for pen, entrant in zip(_pens(compared, timed), timed, strict=True):
         values = tested.samples[entrant.row.run].values[column.key]

@@ -19,8 +19,8 @@ def _notes(compared: Compared, unit: str) -> Iterator[str]:
     yield (
         f"A difference is paired by {unit}. Its 95% interval is Student's, widened by each "
         "method's spread over seeds. Its p is the level at which that interval reaches 0, with "
-        f"Holm's correction over the rows of its column; * marks p < {ALPHA}. No p "
-        f"is followed below {SMALLEST_P}."
+        f"Holm's correction over the rows of its column; * marks p < {ALPHA}. Before "
+        f"the correction, no p is less than {SMALLEST_P}."
     )
     if single := [e.row.label for e in compared.entrants if len(e.training.get("seeds", ())) == 1]:
         yield (
