@@ -76,7 +76,7 @@ def test_a_harmless_edit_is_kept_with_one_command_and_the_next_edit_is_not(proje
     assert plan(project) == ""
     assert go("evaluate@first", "train@twin")[1] == 0 and contents(project, CHANGED) == before
 
-    set_params(project, runs={"first": RUN}, filters={})
+    set_params(project, runs={"first": RUN}, filters={}, outside={})
     run(project, "dvc", "repro", "trace")
     run(project, "python", "stages/provenance.py", "denomamba")
     facts = json.loads((project / "reports/smoke/provenance/denomamba/first.json").read_text())

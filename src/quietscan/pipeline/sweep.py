@@ -42,10 +42,8 @@ class Result(NamedTuple):
 
 def _untracked() -> list[str]:
     """An experiment's copy would lack these, and a new model's file is often among them."""
-    command = "git ls-files -z --others --exclude-standard src stages".split()  # noqa: SIM905
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split("\0")[
-        :-1
-    ]
+    command = ["git", "ls-files", "-z", "--others", "--exclude-standard", "src", "stages"]
+    return subprocess.check_output(command, text=True).split("\0")[:-1]
 
 
 def _experiment(layout: Layout, run: str, settings: Try) -> Result | None:
