@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
@@ -54,6 +55,14 @@ def checked(kind: Any, value: Any, where: str) -> Any:
         return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:
         raise QuietscanError("\n".join(_explain(e, where) for e in error.errors())) from None
+
+
+def read_record(kind: Any, path: Path) -> Any:
+    """One of the project's JSON files that commands add to, and that starts as `{}`."""
+    try:
+        return TypeAdapter(kind).validate_json(path.read_text("utf-8-sig"))
+    except (FileNotFoundError, ValidationError):
+        raise QuietscanError(f"{path} is missing or damaged: restore it, or write {{}}") from None
 
 
 def checked_arguments(

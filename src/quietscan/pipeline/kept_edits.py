@@ -7,9 +7,7 @@ stage's job then keeps the earlier hashes, so neither engine sees a change, here
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
-from quietscan.errors import QuietscanError
+from quietscan.arguments import read_record
 from quietscan.files import write_json
 from quietscan.pipeline.finished import key_of
 
@@ -19,10 +17,7 @@ Edit = dict[str, Any]
 
 
 def _all() -> dict[str, dict[str, Edit]]:
-    try:
-        return TypeAdapter(dict[str, dict[str, Edit]]).validate_json(FILE.read_text("utf-8-sig"))
-    except (FileNotFoundError, ValidationError):
-        raise QuietscanError(f"{FILE} is missing or damaged: restore it, or write {{}}") from None
+    return read_record(dict[str, dict[str, Edit]], FILE)
 
 
 def _digest(code: Code) -> str:

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter
 
-from quietscan.errors import QuietscanError
+from quietscan.arguments import read_record
 from quietscan.files import write_json
 
 FILE = Path("tuned.json")
@@ -26,14 +26,11 @@ class Tuned(BaseModel):
     after_test_scores: bool
 
 
-_SCALES = TypeAdapter(dict[str, dict[str, Tuned]])
+_Scales = dict[str, dict[str, Tuned]]
 
 
-def _all() -> dict[str, dict[str, Tuned]]:
-    try:
-        return _SCALES.validate_json(FILE.read_text("utf-8-sig"))
-    except (FileNotFoundError, ValidationError):
-        raise QuietscanError(f"{FILE} is missing or damaged: restore it, or write {{}}") from None
+def _all() -> _Scales:
+    return read_record(_Scales, FILE)
 
 
 def read(scale: str) -> dict[str, Tuned]:
@@ -42,4 +39,4 @@ def read(scale: str) -> dict[str, Tuned]:
 
 
 def record(scale: str, runs: dict[str, Tuned]) -> None:
-    write_json(FILE, _SCALES.dump_python(_all() | {scale: read(scale) | runs}))
+    write_json(FILE, TypeAdapter(_Scales).dump_python(_all() | {scale: read(scale) | runs}))

@@ -14,12 +14,18 @@ OWN_RANGE_TEXT = (
 )
 PARAMETERS = Column("parameters", "Parameters", digits=0)
 SECONDS = Column("seconds", "Time", "s", digits=3)
+IN_OWN_RANGE = [
+    Column("psnr", "PSNR", "dB", 1, convention=OWN_RANGE),
+    Column("ssim", "SSIM", "%", 1, factor=100, convention=OWN_RANGE),
+    Column("rmse", "RMSE", "%", -1, digits=3, factor=100, convention=OWN_RANGE),
+]
 BENCHMARK = [
     Column("psnr_bench", "PSNR", "dB", 1, convention="ldct-benchmark"),
     Column("ssim_bench", "SSIM", "%", 1, factor=100, convention="ldct-benchmark"),
     Column("rmse_hu", "RMSE", "HU", -1, convention="ldct-benchmark"),
 ]
 SOFT_PSNR = Column("psnr_soft", "Soft-tissue PSNR", "dB", 1, convention="window -160..240 HU")
+D_PRIME = Column("d_prime", "d'", better=1, convention="channelised Hotelling observer")
 WINDOWED = (
     "ldct-benchmark's convention (PSNR and SSIM in each anatomy's window, RMSE in HU), "
     "and PSNR in the soft-tissue window, −160…240 HU."

@@ -11,7 +11,7 @@ from quietscan.evaluation.statistics import ALPHA, Interval, holm
 from quietscan.report.claims.rules import Folds
 from quietscan.report.comparisons.compared import Compared, Tested
 from quietscan.report.comparisons.inference import PairedGap, over_units, seed_spread
-from quietscan.report.conventions import BENCHMARK, OWN_RANGE, SOFT_PSNR
+from quietscan.report.conventions import BENCHMARK, D_PRIME, IN_OWN_RANGE, SOFT_PSNR
 from quietscan.report.table import Block, Cell, Column, Section, with_best
 
 Values = Mapping[str, Mapping[str, np.ndarray]]  # by run and metric, (seeds, units)
@@ -22,11 +22,7 @@ CT_METRICS = {
         replace(SOFT_PSNR, name="PSNR"),
         Column("ssim_soft", "SSIM", "%", 1, factor=100, convention=SOFT_PSNR.convention),
     ],
-    "Both images scaled by the reference slice's own min–max range.": [
-        Column("psnr", "PSNR", "dB", 1, convention=OWN_RANGE),
-        Column("ssim", "SSIM", "%", 1, factor=100, convention=OWN_RANGE),
-        Column("rmse", "RMSE", "%", -1, digits=3, factor=100, convention=OWN_RANGE),
-    ],
+    "Both images scaled by the reference slice's own min–max range.": IN_OWN_RANGE,
 }
 RGB_METRICS = {
     "On 8-bit RGB, with no border cropped.": [
@@ -35,7 +31,7 @@ RGB_METRICS = {
     ]
 }
 POSSIBLE = {"ssim": (-1, 1), "rmse": (0, math.inf)}  # which Student's interval knows nothing of
-D_PRIME = Column("d_prime", "d'", better=1, digits=3, convention="channelised Hotelling observer")
+DETECTABILITY = replace(D_PRIME, digits=3)
 
 
 def metrics_of(compared: Compared) -> Mapping[str, Sequence[Column]]:
@@ -105,8 +101,10 @@ def scores_section(compared: Compared, tested: Tested) -> Section:
 
 def detectability_section(compared: Compared) -> Section:
     heading = "Low-contrast detectability"
-    values = {e.row.run: {D_PRIME.key: np.array(e.measures.d_prime)} for e in compared.entrants}
-    if not (scans := values[compared.against.row.run][D_PRIME.key].shape[-1]):
+    values = {
+        e.row.run: {DETECTABILITY.key: np.array(e.measures.d_prime)} for e in compared.entrants
+    }
+    if not (scans := values[compared.against.row.run][DETECTABILITY.key].shape[-1]):
         why = "the test images are too narrow for the phantom, or have no noise in soft tissue"
         return Section(heading, f"Not measured: {why}.", [])
     text = (
@@ -119,10 +117,10 @@ def detectability_section(compared: Compared) -> Section:
         _means(
             compared,
             "Higher values mean that a faint lesion is easier to see.",
-            [D_PRIME],
+            [DETECTABILITY],
             values,
             None,
         ),
-        _tests(compared, [D_PRIME], values, None),
+        _tests(compared, [DETECTABILITY], values, None),
     ]
     return Section(heading, text, blocks, {"set": "phantom", "origin": "synthetic"})

@@ -8,7 +8,7 @@ from quietscan.report.blocks import Scored, costs, means, paired_tests, per_unit
 from quietscan.report.claims.comparability import caveat
 from quietscan.report.conventions import (
     BENCHMARK,
-    OWN_RANGE,
+    IN_OWN_RANGE,
     OWN_RANGE_TEXT,
     SECONDS,
     SOFT_PSNR,
@@ -24,12 +24,6 @@ from quietscan.studies.denomamba.runs import (
     Trial,
     missing_images,
 )
-
-PAPER = [
-    Column("psnr", "PSNR", "dB", 1, convention=OWN_RANGE),
-    Column("ssim", "SSIM", "%", 1, factor=100, convention=OWN_RANGE),
-    Column("rmse", "RMSE", "%", -1, digits=3, factor=100, convention=OWN_RANGE),
-]
 
 
 @dataclass(frozen=True)
@@ -82,14 +76,14 @@ def _tests(reference: str, entries: Sequence[Scored]) -> list[Block]:
     slices = [replace(first, row=replace(first.row, label=LABELS["denomamba"])), *others.values()]
     patients = [replace(entry, scores=per_patient(entry.scores)) for entry in slices]
     return [
-        paired_tests(PAPER, patients[0], patients[1:], "patient", star=True),
-        paired_tests(PAPER, slices[0], slices[1:], "slice", star=False),
+        paired_tests(IN_OWN_RANGE, patients[0], patients[1:], "patient", star=True),
+        paired_tests(IN_OWN_RANGE, slices[0], slices[1:], "slice", star=False),
     ]
 
 
 def _over_patients(entries: Sequence[Scored]) -> Block:
     """The means that the claims are judged on, where they are not those over slices."""
-    heads = {column.key: per_unit(column, "patient") for column in PAPER}
+    heads = {column.key: per_unit(column, "patient") for column in IN_OWN_RANGE}
     keys = {key: head.key for key, head in heads.items()}
     patients = [replace(e, scores=per_patient(e.scores).rename(columns=keys)) for e in entries]
     caption = f"Over patients, as in the verdicts; the paper's are over slices. {OWN_RANGE_TEXT}"
@@ -107,12 +101,12 @@ def _section(study: Runs, panel: Panel, origin: str, with_published: bool) -> Se
         row = replace(row, label=line.label or row.label, group=line.group)
         entries.append(Scored(row, study.scores(line.run, trial, origin)))
     blocks = [
-        means(OWN_RANGE_TEXT, PAPER, entries),
+        means(OWN_RANGE_TEXT, IN_OWN_RANGE, entries),
         means(WINDOWED, [*BENCHMARK, SOFT_PSNR], entries),
     ]
     if with_published:
         text = caveat(study, panel.number, trained_on=trial.trained_on)
-        blocks[0] = _beside(study, blocks[0], panel, PAPER, text)
+        blocks[0] = _beside(study, blocks[0], panel, IN_OWN_RANGE, text)
         if panel.costs and len(entries) > 1:
             blocks.append(_costs(study, panel, entries))
     scores = entries[0].scores
@@ -150,7 +144,7 @@ def sections(study: Runs, panel: Panel) -> list[Section]:
     if origins := study.origins(trial):
         own = [_section(study, panel, origin, origin == origins[0]) for origin in origins]
         return [*own, *_external(study, panel)]
-    heads, published = panel.published(PAPER)
+    heads, published = panel.published(IN_OWN_RANGE)
     rows = [
         Row(line.run, study.label(line.run), published[study.key(line.run)])
         for line in panel.lines

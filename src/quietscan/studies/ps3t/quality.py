@@ -10,7 +10,7 @@ from quietscan.evaluation.quality import phantom
 from quietscan.evaluation.quality.detection import detectability
 from quietscan.evaluation.quality.schema import Measured, QualityFile, Scanned
 from quietscan.report.blocks import interval_cell, steps_note
-from quietscan.report.conventions import INPUT
+from quietscan.report.conventions import D_PRIME, INPUT
 from quietscan.report.results import read_stored
 from quietscan.report.table import Block, Cell, Column, Row, Section, with_best
 from quietscan.studies.ps3t.compared import TASK, main_methods, main_pairs
@@ -27,7 +27,6 @@ NOTES = [
     "The networks were trained on anatomy, not on this phantom, and are nonlinear: the numbers "
     "hold for these contrasts and this noise.",
 ]
-D_PRIME = Column("d_prime", "d'", better=1, convention="channelised Hotelling observer")
 GAIN = replace(D_PRIME, key="d_prime_gain", name="d' minus the input's", better=0, digits=3)
 NOISE = Column("noise_sd", "Noise", "HU")
 PEAK = Column("nps_peak", "NPS peak", "1/mm", digits=3)
