@@ -6,25 +6,19 @@ from itertools import product
 
 import numpy as np
 
+from quietscan.ops.blending import Tile, faded_tiles
 from quietscan.progress import progress
 
 TILE, OVERLAP = 320, 32  # the largest networks take 8 KB a pixel
 WHOLE_UP_TO = 1024 * 1024  # pixels; the standard benchmarks' images are all scored whole
 
 
-def _spans(length: int, tile: int, overlap: int) -> list[tuple[slice, np.ndarray]]:
+def _spans(length: int, tile: int, overlap: int) -> list[Tile]:
     """Equal tiles along one side, each with weights that fade out towards its neighbours."""
     count = max(1, math.ceil((length - overlap) / (tile - overlap)))
     side = math.ceil((length + (count - 1) * overlap) / count)
-    starts = np.linspace(0, length - side, count).round().astype(int)
     fade = np.sin(np.pi / 2 * np.minimum((np.arange(side) + 0.5) / overlap, 1)) ** 4
-    weights, total = np.ones((count, side), np.float32), np.zeros(length, np.float32)
-    weights[1:] *= fade
-    weights[:-1] *= fade[::-1]
-    spans = [slice(start, start + side) for start in starts]
-    for span, own in zip(spans, weights, strict=True):
-        total[span] += own
-    return [(span, own / total[span]) for span, own in zip(spans, weights, strict=True)]
+    return faded_tiles(length, count, fade)
 
 
 def in_tiles(denoise: Callable[[np.ndarray], np.ndarray], image: np.ndarray) -> np.ndarray:

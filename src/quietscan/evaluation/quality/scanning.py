@@ -1,6 +1,7 @@
 """Repeated scans of the phantom that look like a study's training pairs."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -43,10 +44,11 @@ class Protocol:
     def size(self) -> int:
         return self.geometry.size // self.binning
 
-    def reconstruct(self, sinogram: np.ndarray) -> np.ndarray:
-        tensor = torch.from_numpy(sinogram)[None, None]
-        image = self.projections(tensor).reconstruct(tensor)
-        return torch.nn.functional.avg_pool2d(image, self.binning)[0, 0].numpy()
+    def reconstruct(self, sinograms: Sequence[np.ndarray]) -> np.ndarray:
+        """(scans, size, size) in HU. On a CPU, sixteen take hardly longer than one."""
+        tensor = torch.from_numpy(np.array(sinograms))[None]
+        images = self.projections(tensor).reconstruct(tensor)
+        return torch.nn.functional.avg_pool2d(images, self.binning)[0].numpy()
 
     def projections(self, sinograms: Tensor) -> Projections:
         return Projections(sinograms, self.geometry, (self.pixel_mm / self.binning,))
@@ -108,12 +110,11 @@ class Scans:
             rng = np.random.default_rng(derive_seed(seed, *name))
             return deviation * rng.standard_normal(deviation.shape, np.float32)
 
-        trials = [protocol.reconstruct(draw("level", i)) for i in range(CALIBRATION_SCANS)]
-        level = protocol.noise_hu / float(phantom.measured(np.array(trials), pixel_mm).std())
+        trials = protocol.reconstruct([draw("level", i) for i in range(CALIBRATION_SCANS)])
+        level = protocol.noise_hu / float(phantom.measured(trials, pixel_mm).std())
         self._noise = [level * draw("scan", i) for i in range(count)]
-        clean = [protocol.reconstruct(sinogram) for sinogram in self._clean]
-        # FBP is linear, and gives −1000 HU for nothing.
-        noise = np.array([protocol.reconstruct(sinogram) + 1000 for sinogram in self._noise])
+        clean, noise = np.split(protocol.reconstruct(self._clean + self._noise), [len(self._clean)])
+        noise += 1000  # FBP is linear, and gives −1000 HU for nothing
         self._images = [np.maximum(image + noise, Stack.limits[0]) for image in clean]
 
     def scan(self, index: int, filled: bool) -> tuple[np.ndarray, Context]:

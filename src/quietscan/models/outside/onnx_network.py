@@ -17,6 +17,7 @@ from quietscan.models.outside.onnx_files import (
     start_session,
 )
 from quietscan.models.outside.onnx_inputs import Inputs
+from quietscan.ops.blending import Tile, faded_tiles
 
 MULTIPLES = [1 << k for k in range(8)]
 OVERLAP = 1 / 4  # of a tile, at least
@@ -24,19 +25,13 @@ TRIAL_SIDE = 64
 TRIAL_VALUE = 0.1  # a likely sigma, and a likely dose
 
 
-def _tiles(length: int, tile: int) -> list[tuple[slice, np.ndarray]]:
+def _tiles(length: int, tile: int) -> list[Tile]:
     """Overlapping tiles, each with weights that fade into its neighbours' and so leave no seam."""
     overlap = OVERLAP * tile
     count = math.ceil((length - tile) / (tile - overlap)) + 1
-    spans = [slice(s, s + tile) for s in np.linspace(0, length - tile, count).round().astype(int)]
     # The model's own padding spoils a tile's rim, which therefore has no weight.
     fade = (2 * (np.arange(tile) + 0.5) / overlap - 0.5).clip(0, 1)
-    weights, total = np.ones((count, tile), np.float32), np.zeros(length, np.float32)
-    weights[1:] *= fade
-    weights[:-1] *= fade[::-1]
-    for span, own in zip(spans, weights, strict=True):
-        total[span] += own
-    return [(span, own / total[span]) for span, own in zip(spans, weights, strict=True)]
+    return faded_tiles(length, count, fade)
 
 
 class OnnxNetwork(nn.Module):
@@ -89,7 +84,7 @@ class OnnxNetwork(nn.Module):
             )
         return np.moveaxis(output, self.inputs.channel_axis, 1)[0]
 
-    def tiling(self, size: tuple[int, ...]) -> list[list[tuple[slice, np.ndarray]]]:
+    def tiling(self, size: tuple[int, ...]) -> list[list[Tile]]:
         """The tiles down and across an image of this size. They may reach beyond it."""
         sides = (s or n + -n % self.multiple for s, n in zip(self.inputs.sides, size, strict=True))
         return [_tiles(max(n, side), side) for n, side in zip(size, sides, strict=True)]

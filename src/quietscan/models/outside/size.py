@@ -7,7 +7,6 @@ activations and filtered back-projection are not.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
-from unittest.mock import patch
 
 import torch
 from torch import Tensor
@@ -38,7 +37,7 @@ def skipped_scans() -> Iterator[list[int]]:
         return u.clone(), u.new_zeros(len(u), *A.shape)
 
     # PyTorch's counter sees no GPU scan, and the CPU's would have to be compiled and run.
-    with patch.object(backends, "load", lambda *_: scan):
+    with backends.replaced_by(scan):
         yield work
 
 

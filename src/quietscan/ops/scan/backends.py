@@ -1,7 +1,8 @@
 """Loading an implementation of the scan, and the check that a GPU one passes first."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
@@ -14,6 +15,7 @@ from quietscan.ops.scan import reference
 
 ScanFunction = Callable[..., tuple[Tensor, Any]]  # the last state may be left out
 _checked: set[tuple[str, torch.device]] = set()
+_stand_ins: list[ScanFunction] = []
 
 
 def check(name: str, scan: ScanFunction, device: torch.device) -> None:
@@ -66,8 +68,20 @@ def _check_once(name: str, device: torch.device) -> None:
 _check_once._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
+@contextmanager
+def replaced_by(scan: ScanFunction) -> Iterator[None]:
+    """Within `with`, `scan` stands in for every back end."""
+    _stand_ins.append(scan)
+    try:
+        yield
+    finally:
+        _stand_ins.pop()
+
+
 def load(name: str, device: torch.device, want_last: bool) -> ScanFunction:
     """The back end's `scan`, imported on first use. A GPU one must first pass the check."""
+    if _stand_ins:
+        return _stand_ins[-1]
     if name in ("triton", "mamba-ssm"):
         _check_once(name, device)
     scan = _import(name)
