@@ -19,7 +19,7 @@ from quietscan.pipeline.recipes import read_recipe
 from quietscan.pipeline.studies import open_study
 from quietscan.report.claims.comparability import caveat
 from quietscan.report.claims.files import as_csv
-from quietscan.report.claims.findings import Finding, findings
+from quietscan.report.claims.findings import Clause, Finding, findings
 from quietscan.report.claims.reading import read_paper
 from quietscan.report.claims.statements import statements
 from tests.report.claimed import ROOT, as_published, edit_params, edit_records, judged, lay_out
@@ -353,9 +353,10 @@ def test_the_csv_comes_from_tracked_files_and_keeps_names_as_text(table1):
     lines = {line["id"]: line for line in csv.DictReader(io.StringIO(text))}
     assert lines[BEST]["data"] == "real stand-ins: =1+1"
     assert float(lines["shift-direction.psnr"]["published"]) < 0
-    awkward = replace(judged(table1)[BEST], compared="=1+1", reason='a_b%, "<b>x</b>"', low="-1")
+    clauses = [Clause('a_b%, "<b>x</b>"')]
+    awkward = replace(judged(table1)[BEST], compared="=1+1", clauses=clauses, low="-1")
     (line,) = csv.DictReader(io.StringIO(as_csv(Finding, [awkward])))
-    assert (line["compared"], line["reason"], line["low"]) == ("'=1+1", awkward.reason, "-1")
+    assert (line["compared"], line["reason"], line["low"]) == ("'=1+1", 'A_b%, "<b>x</b>"', "-1")
 
 
 def test_a_missing_claims_file_is_named():

@@ -240,6 +240,33 @@ def test_a_lead_in_an_unknown_unit_says_that_only_its_sign_compares(judged):
     assert "only the sign" not in claims["denomamba-claim-convolutional-25"]
 
 
+def test_a_reason_is_shown_as_it_was_written(project, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(project.folder, tmp_path / "project"))
+    file, why = (
+        Path("data/published/ps3t/claims.yaml"),
+        "HU are not given; the interval lies anywhere",
+    )
+    old = "the paper does not state the range that it scales images to"
+    file.write_text(file.read_text("utf-8").replace(old, why), "utf-8")
+    study = open_study(project.layout, "ps3t")
+    reasons = [" ".join(card.reasons) for card in Chapter(study, findings(study), []).cards]
+    assert [n for n, text in enumerate(reasons, 1) if why in text] == [4]
+    assert "as claim 4 explains" in reasons[4]
+
+
+def test_a_claim_does_not_repeat_what_its_rows_its_marks_and_the_scale_say(project, judged):
+    for made, phrases in (
+        (project, ["passes no judgement"]),
+        (
+            judged,
+            ["interval lies", "interval includes", "a replication, since", "our fusion module"],
+        ),
+    ):
+        shown = words("".join(parts(made.reports, "article", "claim").values()))
+        stored = "".join(line["reason"] for line in lines_of(made.reports / "claims.csv"))
+        assert [phrase for phrase in phrases if phrase in stored and phrase not in shown] == phrases
+
+
 def test_cross_validated_patients_are_not_taken_for_a_leak(project, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(project.folder, tmp_path / "project"))
     study = open_study(project.layout, "denomamba")

@@ -12,7 +12,6 @@ from quietscan.report.claims.paper import Panel
 from quietscan.report.setup import at
 from quietscan.report.study import BaseStudy
 
-NO_JUDGEMENT = "a run at {} scale passes no judgement"
 OF_EXTERNAL = "the images scored are those of the external test set"
 _DECLARE = "if your own files are that data set, list it under papers_data in params.yaml"
 
@@ -101,7 +100,7 @@ class Comparability:
     def differences(self, methods: Iterable[tuple[str, Panel]]) -> list[Difference]:
         """How these methods' experiments, each in a panel, differ from the paper's."""
         if not self.setup.paper_scale:
-            return [Difference(NO_JUDGEMENT.format(self.setup.layout.scale))]
+            return [Difference(f"a run at {self.setup.layout.scale} scale passes no judgement")]
         return [*dict.fromkeys(d for key, panel in methods for d in self._of_method(key, panel))]
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any
 
 from quietscan.report.claims.findings import DERIVED, Finding
@@ -16,10 +16,12 @@ _NUMBERS = ("published", "from_tables", "ours", "low", "high")
 def as_csv(kind: Any, lines: Sequence[Any]) -> str:
     """`lines` are of the dataclass `kind`."""
     out = io.StringIO()
-    writer = csv.DictWriter(out, [field.name for field in fields(kind)], lineterminator="\n")
+    columns = [name for each in fields(kind) if (name := each.metadata.get("column", each.name))]
+    writer = csv.DictWriter(out, columns, lineterminator="\n")
     writer.writeheader()
     for line in lines:
-        writer.writerow({k: v if k in _NUMBERS else escape(v) for k, v in asdict(line).items()})
+        cells = {name: getattr(line, name) for name in columns}
+        writer.writerow({k: v if k in _NUMBERS else escape(v) for k, v in cells.items()})
     return out.getvalue()
 
 

@@ -2,12 +2,14 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from quietscan.data.layout import EXTERNAL
 from quietscan.data.sources.catalogue import CATALOGUE, kind_of
 from quietscan.report.claims import power, rules
-from quietscan.report.claims.comparability import Comparability
+from quietscan.report.claims.comparability import OF_EXTERNAL, Comparability
 from quietscan.report.claims.evidence import Evidence, Measured, Unavailable
 from quietscan.report.claims.paper import COSTS
 from quietscan.report.claims.rules import Ruling, Test
@@ -21,9 +23,16 @@ PRINTED, DERIVED = "printed", "derived"  # how a figure of the paper's is known
 NOT_RUN, NOT_TESTABLE = "not run yet", "not testable"
 
 
+class Clause(NamedTuple):
+    """Part of a reason. One is `evident` from the figures, the marks, the test set or the scale."""
+
+    text: str
+    evident: bool = False
+
+
 @dataclass(frozen=True)
 class Finding:
-    """A line of claims.csv, as it is printed."""
+    """A line of claims.csv, as it is printed. A field's `column` is printed in its place."""
 
     scale: str
     study: str
@@ -44,7 +53,7 @@ class Finding:
     seeds: str = ""
     test: str = ""
     verdict: str = NOT_TESTABLE
-    reason: str = ""
+    clauses: Sequence[Clause] = field(default=(), metadata={"column": "reason"})
     kind: str = ""
     provisional: str = ""
     seeds_needed: str = ""
@@ -54,6 +63,11 @@ class Finding:
     published_as: str = ""
     origin: str = ""
     steps: str = ""
+    on_stand_ins: bool = field(default=False, metadata={"column": None})
+
+    @property
+    def reason(self) -> str:
+        return sentence(*(clause.text for clause in self.clauses))
 
     @property
     def is_external(self) -> bool:
@@ -104,11 +118,6 @@ def _test(statement: Statement, measured: Measured) -> str:
     return f"paired {interval}; must lie above {bar(statement)}{each}"
 
 
-def _data(measured: Measured) -> str:
-    role = " stand-ins" if "stand-in" in map(kind_of, measured.sources) else ""
-    return f"{measured.origin}{role}: {'; '.join(measured.sources)}" if measured.origin else ""
-
-
 def unequal_steps(study: BaseStudy, statement: Statement, *contrasts: Contrast) -> str:
     """How long the networks of these contrasts were trained, unless all as long."""
     steps = {
@@ -126,6 +135,8 @@ def _with_ours(
 ) -> Finding:
     ours, low, high = (statement.number(v) if math.isfinite(v) else "" for v in ruling.interval)
     contrast = statement.contrasts()[ruling.index]
+    stand_ins = "stand-in" in map(kind_of, measured.sources)
+    data = f"{measured.origin}{' stand-ins' * stand_ins}: {'; '.join(measured.sources)}"
     return replace(
         finding,
         ours=ours,
@@ -133,7 +144,8 @@ def _with_ours(
         high=high,
         confidence=f"{100 * (1 - ruling.alpha):.6g}" if low else "",
         compared=contrast.label,
-        data=_data(measured),
+        data=data if measured.origin else "",
+        on_stand_ins=stand_ins,
         units=str(measured.units or ""),
         seeds=str(measured.seeds),
         test=_test(statement, measured),
@@ -142,26 +154,25 @@ def _with_ours(
     )
 
 
-def _why(statement: Statement, measured: Measured, ruling: Ruling) -> list[str]:
+def _why(statement: Statement, measured: Measured, ruling: Ruling) -> Clause:
     if math.isfinite(ruling.interval.low):
         place = {rules.SUPPORTED: "lies above", rules.CONTRADICTED: "lies below"}
-        why = [f"the interval {place.get(ruling.verdict, 'includes')} {bar(statement)}"]
-    elif measured.units == 1:
-        why = [f"one {statement.paper.unit} gives no interval"]
-    else:
-        why = [
-            "one measurement gives no interval" if measured.seeds == 1 else "a score is not finite"
-        ]
-    return why
+        text = f"the interval {place.get(ruling.verdict, 'includes')} {bar(statement)}"
+        return Clause(text, evident=True)
+    if measured.units == 1:
+        return Clause(f"one {statement.paper.unit} gives no interval")
+    return Clause(
+        "one measurement gives no interval" if measured.seeds == 1 else "a score is not finite"
+    )
 
 
-def remarks(study: BaseStudy, statement: Statement) -> list[str]:
+def _remarks(study: BaseStudy, statement: Statement) -> list[Clause]:
     """What sets the networks that are compared apart from the paper's."""
     methods: dict[str, dict[str, None]] = defaultdict(dict)
     for method, panel in statement.compared():
         for mark in study.caveats(panel.run_of(method)):
             methods[mark.remark or "{}: " + mark.name][method] = None
-    return [remark.format(", ".join(names)) for remark, names in methods.items()]
+    return [Clause(text.format(", ".join(names)), evident=True) for text, names in methods.items()]
 
 
 def _require_full_size(study: BaseStudy, statement: Statement) -> None:
@@ -177,15 +188,17 @@ def _command(study: BaseStudy, statement: Statement, seeds: int = 0) -> str:
     return f"{command} REPEATS={seeds}" if seeds else command
 
 
-def _unjudged(finding: Finding, study: BaseStudy, statement: Statement, why: list[str]) -> Finding:
+def _unjudged(
+    finding: Finding, study: BaseStudy, statement: Statement, why: list[Clause]
+) -> Finding:
     if statement.untestable:
-        return replace(finding, reason=sentence(statement.untestable, *why))
+        return replace(finding, clauses=(Clause(statement.untestable), *why))
     gated = (CATALOGUE[name].title for name in statement.gated())
-    why = [*why, *(f"it needs {title}, which is given out only on request" for title in gated)]
+    needs = (Clause(f"it needs {title}, which is given out only on request") for title in gated)
     return replace(
         finding,
         verdict=NOT_RUN,
-        reason=sentence(*why),
+        clauses=(*why, *needs),
         seeds_needed=str(power.seeds_needed(statement)),
         command=_command(study, statement),
     )
@@ -216,17 +229,20 @@ def _judged(finding: Finding, evidence: Evidence, trial: _Trial, ruling: Ruling)
     networks = {run: study.runs[run] for run in statement.runs() if run in study.runs}
     asked = (run.get("repeats") or study.setup.value("repeats") for run in networks.values())
     needed = max(power.seeds_needed(statement), min(asked, default=1))
-    why, provisional = _why(statement, measured, ruling), measured.seeds < needed
+    why, provisional = [_why(statement, measured, ruling)], measured.seeds < needed
     if provisional:
-        why.append(f"it is provisional, with {measured.seeds} of the {needed} seeds that it needs")
+        text = f"it is provisional, with {measured.seeds} of the {needed} seeds that it needs"
+        why.append(Clause(text))
     if added := any(_was_added_to(evidence, run, measured) for run in networks):
-        why.append("seeds or folds were added after a report, so the error rate may be higher")
+        text = "seeds or folds were added after a report, so the error rate may be higher"
+        why.append(Clause(text))
     if trial.departures:
-        why.append(f"it is a replication, since {', and '.join(trial.departures)}")
+        text = f"it is a replication, since {', and '.join(trial.departures)}"
+        why.append(Clause(text, evident=trial.departures == [OF_EXTERNAL]))
     return replace(
         _with_ours(finding, study, statement, measured, ruling),
         verdict=ruling.verdict,
-        reason=sentence(*why, *remarks(study, statement)),
+        clauses=(*why, *_remarks(study, statement)),
         kind=trial.kind,
         provisional=YES * provisional,
         seeds_needed=str(needed),
@@ -256,18 +272,19 @@ def _findings(study: BaseStudy, headline_only: bool) -> list[Finding]:
                 measured = evidence.measure(statement)
                 _require_full_size(study, statement)
                 differences = comparability.differences(statement.compared())
-                why = [each.text for each in differences]
                 if not statement.untestable and all(each.of_data for each in differences):
-                    trial = _Trial(statement, measured, why)
+                    trial = _Trial(statement, measured, [each.text for each in differences])
                     families[statement.is_headline, trial.kind][len(found)] = trial
                     found.append(finding)
                     continue
                 # Without a threshold nothing is judged, and the interval is the plain one.
                 ruling = rules.judge(Test(measured.gaps, -math.inf))
                 finding = _with_ours(finding, study, statement, measured, ruling)
-                why += remarks(study, statement)
+                # Below the paper's scale, the scale is the only difference that is given.
+                why = [Clause(d.text, evident=not study.setup.paper_scale) for d in differences]
+                why += _remarks(study, statement)
         except Unavailable as reason:
-            why.append(str(reason))
+            why.append(Clause(str(reason)))
         found.append(_unjudged(finding, study, statement, why))
     for trials in families.values():
         tests = [Test(each.measured.gaps, each.statement.threshold) for each in trials.values()]

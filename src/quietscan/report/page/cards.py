@@ -1,17 +1,14 @@
 """Each claim as the page shows it: its findings, the grids that they come from, and the reasons."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from quietscan.report.claims.comparability import NO_JUDGEMENT, OF_EXTERNAL
 from quietscan.report.claims.findings import (
     Finding,
     bar,
     judged_statements,
-    remarks,
     sentence,
     unequal_steps,
 )
@@ -21,9 +18,6 @@ from quietscan.report.page.grids import Grid, ShownTable, run_links
 from quietscan.report.results import count
 from quietscan.report.study import BaseStudy, Name
 from quietscan.report.table import Mark
-
-# What a claim's rows show, and what its thresholds say in fewer words.
-SHOWN = f"the interval (lies|includes) .*|it is a replication, since {OF_EXTERNAL}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +114,7 @@ def _clauses(study: BaseStudy, line: Line, earlier: Mapping[str, int]) -> Iterat
     """
     finding, statement = line.finding, line.statement
     if finding.units:
-        kind = finding.origin + " stand-in" * ("stand-in" in finding.data.partition(":")[0])
+        kind = finding.origin + " stand-in" * finding.on_stand_ins
         units = count(int(finding.units), f"{kind} {statement.paper.unit}")
         several = len({panel.set for _, panel in statement.compared()}) > 1
         seeds = count(int(finding.seeds), "seed")
@@ -133,16 +127,8 @@ def _clauses(study: BaseStudy, line: Line, earlier: Mapping[str, int]) -> Iterat
         yield f"the threshold is {bar(statement)}"
     if finding.confidence not in ("", "95"):
         yield f"the interval's confidence is {float(finding.confidence):.4g}%"
-    said = [
-        NO_JUDGEMENT.format(finding.scale),
-        *(remarks(study, statement) if line.contrast else ()),
-    ]
-    first, *rest = finding.reason.split("; ")
-    for clause in (first[:1].lower() + first[1:], *rest):
-        if clause in earlier:
-            yield f"not testable, as claim {earlier[clause]} explains"
-        elif clause and clause not in said and not re.fullmatch(SHOWN, clause):
-            yield clause
+    for text in (clause.text for clause in finding.clauses if not clause.evident):
+        yield f"not testable, as claim {earlier[text]} explains" if text in earlier else text
 
 
 def _reasons(study: BaseStudy, lines: Sequence[Line], earlier: Mapping[str, int]) -> list[str]:
