@@ -20,10 +20,13 @@ from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
+from quietscan.data.layout import Layout
 from quietscan.files import digest
 from quietscan.pipeline.studies import open_studies, open_study
 from quietscan.report.claims.findings import findings
+from quietscan.report.page.cards import cards
 from quietscan.report.page.chapter import Chapter
+from quietscan.report.page.grids import ShownTable
 from quietscan.report.page.index import write_report
 from quietscan.report.page.origins import commits, data_text
 from quietscan.report.study import stem
@@ -238,6 +241,30 @@ def test_a_lead_in_an_unknown_unit_says_that_only_its_sign_compares(judged):
     claims = parts(judged.reports, "article", "claim")
     assert "RMSE: only the sign can be compared" in claims["denomamba-claim-best-25"]
     assert "only the sign" not in claims["denomamba-claim-convolutional-25"]
+
+
+def test_a_loss_in_hu_says_that_only_its_sign_compares(project):
+    claims = parts(project.reports, "article", "claim")
+    assert "only the sign can be compared" in claims["ps3t-claim-loss-baselines"]
+    assert "only the sign" not in claims["ps3t-claim-loss-lead-grows"]  # a share has no unit
+
+
+def test_a_ranking_says_against_whom_the_papers_lead_is_smallest(judged):
+    claims = parts(judged.reports, "article", "claim")
+    text = words(claims["denomamba-claim-best-25"])
+    assert "our figure is the lead against IDDPM in Table 1;" in text
+    assert "PSNR, RMSE: the paper's figure is the lead against ViMEDNet in Table 1." in text
+    assert "SSIM: the paper's figure is the lead against Uformer in Table 1" in text
+    assert "is the lead" not in claims["denomamba-claim-convolutional-25"]
+
+
+def test_a_rival_is_named_as_its_row_is(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    study = open_study(Layout("demo", archived=True), "denomamba")
+    table = ShownTable.of(study, 7)
+    [card] = cards(study, [table], [f for f in findings(study) if f.id == "near-optimal.psnr"])
+    rivals = re.findall("lead against (.*?) in Table 7", " ".join(card.reasons))
+    assert rivals and {*rivals} <= {row.label for row in table.table.rows}
 
 
 def test_a_reason_is_shown_as_it_was_written(project, tmp_path, monkeypatch):

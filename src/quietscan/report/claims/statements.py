@@ -12,7 +12,6 @@ from quietscan.report.claims.paper import Claim, Metric, Panel, Paper
 from quietscan.report.conventions import INPUT
 
 REACH = 0.75  # the share of a stated gain that ours must exceed
-ON_EXTERNAL = ", external set"  # ends the title of a panel that is put to that set
 # A method's mean in a panel.
 Level = Callable[[Panel, str], float]
 
@@ -77,12 +76,14 @@ class Statement:
         return REACH * float(self.stated or 0) - self.claim.margin
 
     @property
-    def claimed(self) -> float | None:
-        """The effect: the text's figure, or else the smallest that the paper's tables give.
+    def in_another_unit(self) -> bool:
+        """Whether the paper's figure is in a unit that is not known to be ours."""
+        return bool(self.metric.unscaled or self.metric.read == "curve") and not self.claim.share
 
-        None where the paper's unit is not known to be ours.
-        """
-        if (self.metric.unscaled or self.metric.read == "curve") and not self.claim.share:
+    @property
+    def claimed(self) -> float | None:
+        """The effect in our unit: the text's figure, or else the smallest in the paper's tables."""
+        if self.in_another_unit:
             return None
         tabled = [value for value, _ in self.from_tables()]
         return float(self.stated) if self.stated else min(tabled, default=None)
@@ -108,7 +109,7 @@ class Statement:
         if not self.external:
             return panels
         moved = {"split": "test", "set": EXTERNAL}
-        return [p.model_copy(update=moved | {"title": p.title + ON_EXTERNAL}) for p in panels]
+        return [p.model_copy(update=moved | {"title": f"{p.title}, external set"}) for p in panels]
 
     def compared(self) -> list[tuple[str, Panel]]:
         """Each method of the claim in each of its panels."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from quietscan.report.claims.findings import (
@@ -13,7 +13,7 @@ from quietscan.report.claims.findings import (
     unequal_steps,
 )
 from quietscan.report.claims.paper import Panel
-from quietscan.report.claims.statements import ON_EXTERNAL, Contrast, Statement
+from quietscan.report.claims.statements import Contrast, Statement
 from quietscan.report.page.grids import Grid, ShownTable, run_links
 from quietscan.report.results import count
 from quietscan.report.study import BaseStudy, Name
@@ -107,6 +107,21 @@ def _named(lines: Sequence[Line]) -> str:
     return ", ".join(metrics) + " on the external test set" * external
 
 
+def _leads(study: BaseStudy, line: Line) -> Iterator[str]:
+    """Which of a ranking's leads our figure is, and which the paper's is if that is another."""
+    if not line.contrast or len(line.statement.contrasts()) == 1:
+        return
+    statement = replace(line.statement, external=False)  # the rows name the test set
+    ours = statement.contrasts()[line.statement.contrasts().index(line.contrast)]
+    rows = {row.run: row.label for grid in line.grids for row in grid.block.rows}
+    labels = {**rows, **study.LABELS}
+    yield f"our figure is the lead {ours.place(labels)}"
+    tabled = [] if statement.stated else statement.from_tables()
+    smallest = [each for value, each in tabled if value == min(v for v, _ in tabled)]
+    if smallest and ours not in smallest:
+        yield f"the paper's figure is the lead {smallest[0].place(labels)}"
+
+
 def _clauses(study: BaseStudy, line: Line, earlier: Mapping[str, int]) -> Iterator[str]:
     """What ours was measured on, and the finding's reason less what the page says elsewhere.
 
@@ -119,9 +134,8 @@ def _clauses(study: BaseStudy, line: Line, earlier: Mapping[str, int]) -> Iterat
         several = len({panel.set for _, panel in statement.compared()}) > 1
         seeds = count(int(finding.seeds), "seed")
         yield f"ours rests on {units}{' in the smallest set' * several} and {seeds}"
-    if line.contrast and len(statement.contrasts()) > 1:
-        yield f"our figure is the lead {line.contrast.place(study.LABELS)}".replace(ON_EXTERNAL, "")
-    if statement.metric.unscaled and not statement.untestable and finding.ours:
+    yield from _leads(study, line)
+    if statement.in_another_unit and not statement.untestable and finding.ours:
         yield "only the sign can be compared with the paper's figure"
     if finding.kind and statement.threshold:
         yield f"the threshold is {bar(statement)}"
