@@ -23,6 +23,18 @@ return [...document.querySelectorAll('body, body *:not(.scroll *, option)')]
     .filter((e) => e.getBoundingClientRect().right > width + 0.5
         || (e.matches('body, .claim, .paper, .lines td') && e.scrollWidth > e.clientWidth))
     .map((e) => e.outerHTML.slice(0, 80))"""
+# Commands and hashes may break anywhere.
+BROKEN_WORDS = """
+const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), found = [];
+for (const range = new Range(); texts.nextNode(); ) {
+    const text = texts.currentNode;
+    for (const word of text.parentNode.matches('code') ? [] : text.data.matchAll(/[a-z]{2,}/gi)) {
+        range.setStart(text, word.index);
+        range.setEnd(text, word.index + word[0].length);
+        if (range.getClientRects().length > 1) found.push(word[0]);
+    }
+}
+return found"""
 
 
 def show(browser, path, width, height):

@@ -31,6 +31,7 @@ from quietscan.report.page.index import write_report
 from quietscan.report.page.origins import commits, data_text
 from quietscan.report.study import stem
 from tests.report.browser import (
+    BROKEN_WORDS,
     CHROMIUM,
     DRIVER,
     OPEN_ALL,
@@ -267,6 +268,12 @@ def test_a_rival_is_named_as_its_row_is(monkeypatch):
     assert rivals and {*rivals} <= {row.label for row in table.table.rows}
 
 
+def test_the_page_says_where_comparisons_are(project, page):
+    stored = project.layout.for_comparison("NAME").report.relative_to(project.layout.reports)
+    assert ("code", f"{stored}.md") in page.texts
+    assert "#comparisons" in page.values("href")
+
+
 def test_a_reason_is_shown_as_it_was_written(project, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(project.folder, tmp_path / "project"))
     file, why = (
@@ -329,6 +336,7 @@ def test_the_summary_has_each_papers_citation_claim_and_counts(project):
         "Projection Domain LDCT",
         "Omni-Selective",
         "over 15 patients). †‡",
+        "Marks such as † are caveats",
         "our figure says nothing of the paper",
     ):
         assert phrase in top
@@ -408,6 +416,24 @@ def test_the_report_repeats_byte_for_byte(project, monkeypatch):
 @needs_chromium
 def test_the_page_works_offline_on_a_phone(reports):
     check_in_browser(reports / "index.html")
+
+
+@needs_chromium
+def test_no_word_is_broken_on_a_phone(judged, browser):
+    show(browser, judged.reports / "index.html", 390, 844)
+    browser.execute_script(OPEN_ALL)
+    assert browser.execute_script(BROKEN_WORDS) == []
+
+
+@needs_chromium
+def test_a_link_opens_its_table_without_scripts(judged, browser):
+    scripts(browser, False)
+    show(browser, judged.reports / "index.html", 1366, 768)
+    browser.find_element(By.CSS_SELECTOR, ".others > summary").click()
+    browser.find_element(By.CSS_SELECTOR, ".claim [href='#denomamba-table2']").click()
+    shown = visible(browser, "#denomamba-table2 [href$='table2.csv']")
+    scripts(browser, True)
+    assert shown
 
 
 @needs_chromium
