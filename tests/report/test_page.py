@@ -268,6 +268,15 @@ def test_a_rival_is_named_as_its_row_is(monkeypatch):
     assert rivals and {*rivals} <= {row.label for row in table.table.rows}
 
 
+def test_published_tests_stand_beside_the_patients_who_are_enough_to_test(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    real, *synthetic = ShownTable.of(open_study(project.layout, "ps3t"), 7).grids
+    assert "too few patients" in real.block.caption
+    [grid] = (grid for grid in synthetic if grid.block.rows)
+    assert any(ours and theirs for ours, theirs in grid.pairs)
+    assert "not comparable" in grid.block.caveat
+
+
 def test_the_page_says_where_comparisons_are(project, page):
     stored = project.layout.for_comparison("NAME").report.relative_to(project.layout.reports)
     assert ("code", f"{stored}.md") in page.texts

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from quietscan.evaluation.statistics import pairs_needed
 from quietscan.report.blocks import Scored, costs, interval_cell, paired_tests, per_unit
 from quietscan.report.claims.comparability import caveat
 from quietscan.report.conventions import (
@@ -44,9 +45,16 @@ class Panel:
     origin: str
 
     @property
+    def is_of_tests(self) -> bool:
+        return 5 <= self.number <= 7
+
+    @property
     def first(self) -> bool:
-        """The published numbers stand beside the first origin: the real one, if there is one."""
-        return self.origin == self.study.origins(self.anatomy)[0]
+        """The published numbers stand beside the first origin with numbers, real if any is."""
+        origins, fewest = self.study.origins(self.anatomy), pairs_needed(1) * self.is_of_tests
+        inputs = {origin: self.study.scores(INPUT, self.anatomy, origin) for origin in origins}
+        filled = [origin for origin in origins if len(per_patient(inputs[origin])) >= fewest]
+        return self.origin == (filled or origins)[0]
 
     @property
     def rows(self) -> list[Row]:
@@ -81,7 +89,7 @@ class Panel:
         if not self.first:
             return block
         # Tables 5-7 test the scores of Tables 2-4.
-        scores = self.number - 3 if 5 <= self.number <= 7 else self.number
+        scores = self.number - 3 if self.is_of_tests else self.number
         text = caveat(self.study, scores, scored_on=self.anatomy)
         return beside(block, *_published(self.number, self.anatomy), text)
 
