@@ -20,14 +20,18 @@ from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
+from quietscan.data.layout import Layout
 from quietscan.files import digest
 from quietscan.pipeline.studies import open_studies, open_study
 from quietscan.report.claims.findings import findings
+from quietscan.report.page.cards import cards
 from quietscan.report.page.chapter import Chapter
+from quietscan.report.page.grids import ShownTable
 from quietscan.report.page.index import write_report
 from quietscan.report.page.origins import commits, data_text
 from quietscan.report.study import stem
 from tests.report.browser import (
+    BROKEN_WORDS,
     CHROMIUM,
     DRIVER,
     OPEN_ALL,
@@ -240,6 +244,72 @@ def test_a_lead_in_an_unknown_unit_says_that_only_its_sign_compares(judged):
     assert "only the sign" not in claims["denomamba-claim-convolutional-25"]
 
 
+def test_a_loss_in_hu_says_that_only_its_sign_compares(project):
+    claims = parts(project.reports, "article", "claim")
+    assert "only the sign can be compared" in claims["ps3t-claim-loss-baselines"]
+    assert "only the sign" not in claims["ps3t-claim-loss-lead-grows"]  # a share has no unit
+
+
+def test_a_ranking_says_against_whom_the_papers_lead_is_smallest(judged):
+    claims = parts(judged.reports, "article", "claim")
+    text = words(claims["denomamba-claim-best-25"])
+    assert "our figure is the lead against IDDPM in Table 1;" in text
+    assert "PSNR, RMSE: the paper's figure is the lead against ViMEDNet in Table 1." in text
+    assert "SSIM: the paper's figure is the lead against Uformer in Table 1" in text
+    assert "is the lead" not in claims["denomamba-claim-convolutional-25"]
+
+
+def test_a_rival_is_named_as_its_row_is(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    study = open_study(Layout("demo", archived=True), "denomamba")
+    table = ShownTable.of(study, 7)
+    [card] = cards(study, [table], [f for f in findings(study) if f.id == "near-optimal.psnr"])
+    rivals = re.findall("lead against (.*?) in Table 7", " ".join(card.reasons))
+    assert rivals and {*rivals} <= {row.label for row in table.table.rows}
+
+
+def test_published_tests_stand_beside_the_patients_who_are_enough_to_test(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    real, *synthetic = ShownTable.of(open_study(project.layout, "ps3t"), 7).grids
+    assert "too few patients" in real.block.caption
+    [grid] = (grid for grid in synthetic if grid.block.rows)
+    assert any(ours and theirs for ours, theirs in grid.pairs)
+    assert "not comparable" in grid.block.caveat
+
+
+def test_the_page_says_where_comparisons_are(project, page):
+    stored = project.layout.for_comparison("NAME").report.relative_to(project.layout.reports)
+    assert ("code", f"{stored}.md") in page.texts
+    assert "#comparisons" in page.values("href")
+
+
+def test_a_reason_is_shown_as_it_was_written(project, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(project.folder, tmp_path / "project"))
+    file, why = (
+        Path("data/published/ps3t/claims.yaml"),
+        "HU are not given; the interval lies anywhere",
+    )
+    old = "the paper does not state the range that it scales images to"
+    file.write_text(file.read_text("utf-8").replace(old, why), "utf-8")
+    study = open_study(project.layout, "ps3t")
+    reasons = [" ".join(card.reasons) for card in Chapter(study, findings(study), []).cards]
+    assert [n for n, text in enumerate(reasons, 1) if why in text] == [4]
+    assert "as claim 4 explains" in reasons[4]
+
+
+def test_a_claim_does_not_repeat_what_its_rows_its_marks_and_the_scale_say(project, judged):
+    for made, phrases in (
+        (project, ["passes no judgement"]),
+        (
+            judged,
+            ["interval lies", "interval includes", "a replication, since", "our fusion module"],
+        ),
+    ):
+        shown = words("".join(parts(made.reports, "article", "claim").values()))
+        stored = "".join(line["reason"] for line in lines_of(made.reports / "claims.csv"))
+        assert [phrase for phrase in phrases if phrase in stored and phrase not in shown] == phrases
+
+
 def test_cross_validated_patients_are_not_taken_for_a_leak(project, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(project.folder, tmp_path / "project"))
     study = open_study(project.layout, "denomamba")
@@ -275,6 +345,7 @@ def test_the_summary_has_each_papers_citation_claim_and_counts(project):
         "Projection Domain LDCT",
         "Omni-Selective",
         "over 15 patients). †‡",
+        "Marks such as † are caveats",
         "our figure says nothing of the paper",
     ):
         assert phrase in top
@@ -354,6 +425,24 @@ def test_the_report_repeats_byte_for_byte(project, monkeypatch):
 @needs_chromium
 def test_the_page_works_offline_on_a_phone(reports):
     check_in_browser(reports / "index.html")
+
+
+@needs_chromium
+def test_no_word_is_broken_on_a_phone(judged, browser):
+    show(browser, judged.reports / "index.html", 390, 844)
+    browser.execute_script(OPEN_ALL)
+    assert browser.execute_script(BROKEN_WORDS) == []
+
+
+@needs_chromium
+def test_a_link_opens_its_table_without_scripts(judged, browser):
+    scripts(browser, False)
+    show(browser, judged.reports / "index.html", 1366, 768)
+    browser.find_element(By.CSS_SELECTOR, ".others > summary").click()
+    browser.find_element(By.CSS_SELECTOR, ".claim [href='#denomamba-table2']").click()
+    shown = visible(browser, "#denomamba-table2 [href$='table2.csv']")
+    scripts(browser, True)
+    assert shown
 
 
 @needs_chromium
