@@ -16,7 +16,7 @@ from quietscan.data.layout import Layout
 from quietscan.errors import QuietscanError
 from quietscan.pipeline import params, tuned
 from quietscan.pipeline.audit.snapshots import has_commit
-from quietscan.pipeline.comparisons import read_comparison
+from quietscan.pipeline.comparisons import own_runs, read_comparison
 from quietscan.pipeline.recipes import read_run, sweep_key
 from quietscan.pipeline.trainings import RUN_FACTS
 from quietscan.pipeline.tries import plan_tries
@@ -25,6 +25,7 @@ from quietscan.report.comparisons.table import in_words
 
 # Any other failure is no property of the settings, and must not cost a method one of its tries.
 DIVERGED = re.compile(r"^error: .*(diverged|NaN or infinity)", re.MULTILINE)
+TEST_RECORD = re.compile(r"^\d+,test,", re.MULTILINE)
 # DVC commits each experiment, and stops where git has no user.
 AUTHOR = {
     f"GIT_{role}_{field}": value
@@ -70,9 +71,13 @@ def _experiment(layout: Layout, run: str, settings: Try) -> Result | None:
     return Result(scores.get("psnr_real", scores.get("psnr_synthetic")), facts["data"])
 
 
-def _was_tested(layout: Layout, run: str) -> bool:
-    file = layout.records(run)
-    return file.is_file() and bool(re.search(r"^\d+,test,", file.read_text("utf-8"), re.MULTILINE))
+def _was_tested(layout: Layout, name: str) -> bool:
+    """The comparison's last table tells of runs that have since been renamed."""
+    pattern = layout.for_comparison(name).provenance("*")
+    shown = pattern.parent.glob(pattern.name)
+    trained = {file.stem for file in shown if "training" in json.loads(file.read_bytes())}
+    files = map(layout.records, [*own_runs(name), *(trained - params.read("runs", dict).keys())])
+    return any(TEST_RECORD.search(file.read_text("utf-8")) for file in files if file.is_file())
 
 
 def sweep(name: str) -> Iterator[str]:
@@ -89,28 +94,40 @@ def sweep(name: str) -> Iterator[str]:
         )
     if not has_commit():
         raise QuietscanError("DVC's experiments need a git commit: commit the project first")
-    tested, found = any(_was_tested(layout, run) for run in planned), {}
     # Taken now, as the project may be edited while the experiments run.
-    swept = {run: sweep_key(run, layout.scale) for run in planned}
+    swept, found = {run: sweep_key(run, layout.scale) for run in planned}, {}
+    tried = {run: {*before[run].tried} if run in before else set() for run in planned}
+    is_repeat = all(
+        run in before and before[run].swept == swept[run] and tries.keys() <= tried[run]
+        for run, tries in planned.items()
+    )
+    late = any(own.after_test_scores for own in earlier) or (
+        not is_repeat and _was_tested(layout, name)
+    )
+
+    def entry(run: str, key: str = "", data: str = "", chosen: Try | None = None) -> Tuned:
+        return Tuned(
+            swept=key,
+            data=data,
+            tried=sorted(tried[run]),
+            chosen=chosen or {},
+            after_test_scores=late,
+        )
+
     for run, tries in planned.items():
         results = {}
         for key, settings in tries.items():
             if result := _experiment(layout, run, settings):
                 results[key] = result
+            if key not in tried[run]:  # its score has been seen, even if this sweep never ends
+                tried[run].add(key)
+                tuned.record(layout.scale, {run: entry(run)})
             yield f"  Validation PSNR: {result.psnr:.3f} dB." if result else "  It diverged."
         if not results:
             raise QuietscanError(f"every try of {run} diverged: lower its learning_rate")
-        best, old = max(results, key=results.__getitem__), before.get(run)
-        tried = sorted({*tries, *(old.tried if old else ())})
-        found[run] = Tuned(
-            swept=swept[run],
-            data=results[best].data,
-            tried=tried,
-            chosen=tries[best],
-            after_test_scores=(tested and not (old and old.tried == tried))
-            or any(own.after_test_scores for own in earlier),
-        )
+        best = max(results, key=results.__getitem__)
+        found[run] = entry(run, swept[run], results[best].data, tries[best])
     tuned.record(layout.scale, found)
-    yield f"Each run has had {len(tried)} tries. {tuned.FILE} now holds the best of each:"
+    yield f"Each run has had {len(tried[run])} tries. {tuned.FILE} now holds the best of each:"
     yield from (f"  {run}: {in_words(own.chosen)}" for run, own in found.items())
     yield f"`dvc repro compare@{name}` trains those, and scores them on the test sets."

@@ -16,7 +16,7 @@ class Tuned(BaseModel):
     """It holds no score, since git tracks the file and the scans may be private.
 
     `swept` is a hash of the run as it was swept, and `data` that of its images. `tried` has a hash
-    for each training that any sweep has compared.
+    for each training that any sweep has scored. Until its sweep ends, a run's `swept` is empty.
     """
 
     swept: str
