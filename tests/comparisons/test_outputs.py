@@ -35,6 +35,9 @@ def read(tmp_path, noisy, name, save):
 def test_a_slice_is_the_same_however_it_was_saved(tmp_path, name, save):
     (tmp_path / "._a.tif").write_text("a Mac's side file")
     (tmp_path / "log.txt").write_text("done")
+    for copy in (".ipynb_checkpoints/a-checkpoint.png", "__MACOSX/a.tif", ".Trash-0/files/a.tif"):
+        (tmp_path / copy).parent.mkdir(parents=True)
+        (tmp_path / copy).touch()
     np.testing.assert_array_equal(read(tmp_path, NOISY, name, save), CLEAN)
 
 

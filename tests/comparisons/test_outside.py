@@ -64,3 +64,11 @@ def test_a_folder_with_two_networks_is_ambiguous():
     shutil.copyfile(FOLDER / "a.onnx", FOLDER / "b.ONNX")
     with pytest.raises(QuietscanError, match="holds several networks"):
         opened()
+
+
+def test_a_network_that_was_saved_beside_the_outputs_is_not_scored_in_their_place():
+    (FOLDER / "example_01.png").touch()
+    opened(noise_hu=30)
+    (FOLDER / "main-25_0001_0a1b2c3d.TIF").touch()
+    with pytest.raises(QuietscanError, match=r"both test images and the network a\.onnx"):
+        opened(noise_hu=30)

@@ -4,6 +4,7 @@ A name ends in a hash of its input, so outputs of another split, dose or seed ar
 """
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -17,6 +18,8 @@ from quietscan.errors import QuietscanError
 from quietscan.io.arrays import SUFFIXES, read_array
 
 LISTING = "inputs.csv"
+# The file of a test image, a phantom scan or an output.
+IMAGE_FILE = re.compile(rf".+_\d{{2,}}_[0-9a-f]{{8}}({'|'.join(SUFFIXES)})", re.IGNORECASE)
 NAMED = 5  # files in a message
 LARGEST_SHIFT = {2: 100, 3: 48}  # by the number of axes: in HU, and in grey levels
 LARGEST_FACTOR = 3
@@ -30,6 +33,15 @@ def input_name(pairs: Stack, index: int, noisy: np.ndarray) -> str:
 
 def input_names(sets: Iterable[Stack]) -> list[str]:
     return [input_name(s, i, s.pair(i)[0]) for s in sets for i in range(len(s))]
+
+
+def own_files(folder: Path) -> list[Path]:
+    """Without the copies that a Mac's ZIP, Jupyter or a file manager's bin keep in subfolders."""
+
+    def is_own(file: Path) -> bool:
+        return not any(p.startswith((".", "__MACOSX")) for p in file.relative_to(folder).parts)
+
+    return [*filter(is_own, files_in(folder))]
 
 
 def _some(names: Collection[str]) -> str:
@@ -82,8 +94,8 @@ class Outputs:
 
     def __init__(self, folder: Path, names: Sequence[str]) -> None:
         found = defaultdict(list)
-        for file in files_in(folder):
-            if file.suffix.lower() in SUFFIXES and "__MACOSX" not in file.parts:
+        for file in own_files(folder):
+            if file.suffix.lower() in SUFFIXES:
                 found[file.stem].append(file)
         faults = {
             "it lacks": {*names} - found.keys(),

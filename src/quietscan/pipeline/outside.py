@@ -5,12 +5,12 @@ from typing import Any
 
 from quietscan.data.layout import Layout
 from quietscan.data.opening import stacks_below
-from quietscan.data.own import files_in
 from quietscan.data.stack import Stack
 from quietscan.errors import QuietscanError
-from quietscan.evaluation.exchange import Outputs, input_names
+from quietscan.evaluation.exchange import IMAGE_FILE, Outputs, input_names, own_files
 from quietscan.evaluation.schema import Method
 from quietscan.files import digest
+from quietscan.io.arrays import SUFFIXES
 from quietscan.models.outside.loading import files_of, load_outside
 from quietscan.models.outside.size import parameters_of
 from quietscan.models.weights import Denoiser
@@ -31,9 +31,18 @@ def network_file(name: str) -> Path | None:
                 "folder of their own and name that"
             )
         return path
-    found = [file for file in files_in(path) if file.suffix.lower() in NETWORKS]
+    files = own_files(path)
+    found = [file for file in files if file.suffix.lower() in NETWORKS]
+    if found and any(IMAGE_FILE.fullmatch(file.name) for file in files):
+        raise QuietscanError(
+            f"outside.{name}.path: {path} holds both test images and the network {found[0].name}; "
+            "keep there only what is to be scored"
+        )
     if len(found) > 1:
-        raise QuietscanError(f"outside.{name}.path: {path} holds several networks; name one")
+        raise QuietscanError(
+            f"outside.{name}.path: {path} holds several networks; name one. If these files are "
+            f"outputs, save them as {' or '.join(SUFFIXES)}"
+        )
     return found[0] if found else None
 
 
