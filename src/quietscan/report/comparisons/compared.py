@@ -1,5 +1,6 @@
 """The methods of one comparison, and their results."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -68,6 +69,17 @@ class Tested:
         return f"{amount}, from {', '.join(sources)}."
 
 
+def _told_apart(entrants: Sequence[Entrant]) -> list[Entrant]:
+    """A study gives one label to all runs of a network, whatever they were trained on."""
+    labels = Counter(e.row.label for e in entrants)
+    return [
+        replace(e, row=replace(e.row, label=f"{e.row.label} ({e.row.run})"))
+        if labels[e.row.label] > 1
+        else e
+        for e in entrants
+    ]
+
+
 class Compared:
     """`labels` has each row's label by its run, and is empty where the study is to name it.
 
@@ -84,7 +96,7 @@ class Compared:
     ) -> None:
         self.name, self.study, self.layout = name, study, study.layout
         self.sets, self.score, self.sigma = sets, against["score"], against.get("sigma")
-        self.entrants = [self._entrant(run, label) for run, label in labels.items()]
+        self.entrants = _told_apart([self._entrant(run, label) for run, label in labels.items()])
         self.against = self.entrants[[*labels].index(against["name"])]
         self.tested = [*self._tested()]
 

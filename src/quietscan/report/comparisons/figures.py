@@ -1,8 +1,13 @@
 """A comparison's figures: one image by every method, quality against time, and training curves."""
 
+import math
+import textwrap
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from quietscan.evaluation.evaluator import shown_slices
@@ -16,12 +21,14 @@ from quietscan.report.comparisons.scores import metrics_of
 from quietscan.report.conventions import credits_for, figure_label
 from quietscan.report.details import draw_details
 from quietscan.report.panels import Plate, draw_plates
-from quietscan.report.plots import SMALL, Pen, chart, key, key_height, lines
+from quietscan.report.plots import KEY_LINE, SMALL, Pen, chart
 from quietscan.report.table import marked
 from quietscan.report.zoom import DETAIL_RULE, RULE, choose_detail, choose_zoom
 
 WIDTH, HEIGHT = 6.8, 3.2
 BOX = (0.65, MARGIN, WIDTH - 0.85, HEIGHT - 0.55)
+SYMBOLS = "os^DvP*X<>h"
+KEY_LETTERS, KEY_STROKE = 100, 8  # the widths of the page and of a stroke, in letters
 
 
 def _caption(entrants: Sequence[Entrant], *sentences: str) -> str:
@@ -61,10 +68,37 @@ def _images(compared: Compared) -> Canvas:
     return draw_plates([plate], _caption(compared.entrants, chosen, RULE), label)
 
 
-def _pens(compared: Compared, entrants: Sequence[Entrant]) -> list[Pen]:
-    """A method has one colour in all figures."""
-    runs = [e.row.run for e in compared.entrants]
-    return [Pen.nth(runs.index(e.row.run), marked(e.row.label, e.row.marks)) for e in entrants]
+def _style(compared: Compared, entrant: Entrant, size: float = 3.5) -> dict[str, Any]:
+    """A method has one colour and symbol in all figures. The symbol serves in grey print."""
+    index = [e.row.run for e in compared.entrants].index(entrant.row.run)
+    return Pen.nth(index, "").style | {"marker": SYMBOLS[index % len(SYMBOLS)], "markersize": size}
+
+
+def _keyed_chart(
+    compared: Compared, shown: Sequence[Entrant], caption: str, label: str, across: str, up: str
+) -> tuple[Canvas, Axes]:
+    """With a key below it, in as many columns as the longest label leaves room for."""
+    labels = [
+        textwrap.fill(marked(e.row.label, e.row.marks), KEY_LETTERS - KEY_STROKE) for e in shown
+    ]
+    columns = max(1, KEY_LETTERS // (max(map(len, labels)) + KEY_STROKE))
+    rows = math.ceil(sum(len(text.splitlines()) for text in labels) / columns)
+    canvas = Canvas(WIDTH, HEIGHT + KEY_LINE * rows + MARGIN, caption, label=label)
+    key = canvas.axes.legend(
+        [Line2D([], [], **_style(compared, e)) for e in shown],
+        labels,
+        loc="upper left",
+        bbox_to_anchor=(MARGIN, HEIGHT),
+        bbox_transform=canvas.axes.transData,
+        ncols=columns,
+        fontsize=SMALL,
+        frameon=False,
+        borderpad=0,
+        borderaxespad=0,
+    )
+    for text in key.get_texts():
+        text.set_parse_math(False)
+    return canvas, chart(canvas, BOX, across, up)
 
 
 def _quality_against_time(compared: Compared) -> Canvas:
@@ -88,23 +122,15 @@ def _quality_against_time(compared: Compared) -> Canvas:
         untimed,
         *differences(compared),
     )
-    canvas = Canvas(WIDTH, HEIGHT, caption, label=_label(compared, timed, convention))
-    axes = chart(canvas, BOX, "Time for one image (ms)", column.heading)
-    for pen, entrant in zip(_pens(compared, timed), timed, strict=True):
+    label, across = _label(compared, timed, convention), "Time for one image (ms)"
+    canvas, axes = _keyed_chart(compared, timed, caption, label, across, column.heading)
+    for entrant in timed:
         values = tested.samples[entrant.row.run].values[column.key]
-        mean, ms = values.mean(), 1000 * (entrant.measures.seconds or 0)
+        ms = 1000 * (entrant.measures.seconds or 0)
         if entrant is not compared.against:
             ends = own.mean() + np.array(PairedGap(values, own, tested.folds).interval()[1:])
-            axes.plot([ms, ms], ends, color=pen.colour, linewidth=1)
-        axes.plot(ms, mean, "o", color=pen.colour, markersize=4)
-        axes.annotate(
-            pen.label,
-            (ms, mean),
-            (4, 3),
-            textcoords="offset points",
-            fontsize=SMALL,
-            parse_math=False,
-        )
+            axes.plot([ms, ms], ends, **_style(compared, entrant, 0))
+        axes.plot(ms, values.mean(), **_style(compared, entrant, 5))
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
@@ -115,18 +141,15 @@ def _quality_against_time(compared: Compared) -> Canvas:
 
 def _curves(compared: Compared) -> Canvas:
     trained = [e for e in compared.entrants if e.training]
-    pens, unit = _pens(compared, trained), "rgb" if compared.sigma else "hu"
-    about = "One line for each seed, on validation samples of the size that the network trains on."
-    caption = _caption(trained, about, *differences(compared))
-    canvas = Canvas(WIDTH, HEIGHT + key_height(pens), caption, label=_label(compared, trained))
-    up = f"Mean absolute validation error ({'grey levels' if compared.sigma else 'HU'})"
-    curves = [
-        (pen, [p["step"] for p in own["curve"]], [p[f"validation_l1_{unit}"] for p in own["curve"]])
-        for pen, entrant in zip(pens, trained, strict=True)
-        for own in entrant.training["seeds"].values()
-    ]
-    lines(chart(canvas, BOX, "Training step", up), curves, dots=True)
-    key(canvas, HEIGHT, pens)
+    metric, unit = ("rgb", "grey levels") if compared.sigma else ("hu", "HU")
+    about = "One line for each seed, on validation samples of the set and size that it trains on."
+    caption, label = _caption(trained, about, *differences(compared)), _label(compared, trained)
+    up = f"Mean absolute validation error ({unit})"
+    canvas, axes = _keyed_chart(compared, trained, caption, label, "Training step", up)
+    for entrant in trained:
+        for own in entrant.training["seeds"].values():
+            points = [(point["step"], point[f"validation_l1_{metric}"]) for point in own["curve"]]
+            axes.plot(*zip(*points, strict=True), **_style(compared, entrant))
     return canvas
 
 
