@@ -69,6 +69,8 @@ def swept():
         ("runs.b.comparison", "mien", "runs.b.comparison: .*did you mean 'mine'"),
         ("comparisons.mine.against", "c", "against: must be the run of a row"),
         ("comparisons.mine.sets", ["main-10"], "is not scored on 'main-10', but on main-25"),
+        ("comparisons.mine.sets", ["main-25", "main-25"], "sets: a set is listed twice"),
+        ("outside.built-in.path", "~/theirs.onnx", "path starts with ~: write the whole path"),
         ("comparisons.mine.training", {"stpes": 3}, "comparisons.mine.training: .*mean 'steps'"),
         ("runs.b.tries", {"width": [1]}, "'width' is not one of network.X"),
         ("runs.b.tries", {"network.widht": [1]}, "runs.b.tries.network: .*mean 'width'"),

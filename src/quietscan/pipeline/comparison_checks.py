@@ -21,6 +21,8 @@ TUNABLE = ("network", "objective", "training")
 
 def require_ignored(where: str, path: Path) -> None:
     """Images of the user's patients, and weights made from them, must stay out of git."""
+    if str(path).startswith("~"):  # which DVC would take for a folder's name
+        raise QuietscanError(f"{where} starts with ~: write the whole path")
     here, real = Path.cwd().resolve(), path.resolve()
     if real.is_relative_to(here) and not real.is_relative_to((here / IGNORED).resolve()):
         raise QuietscanError(
@@ -52,6 +54,8 @@ def _check_comparison(p: Params, name: str, comparison: Comparison) -> None:
         raise QuietscanError(f"{where}: needs two entries of `rows` with `comparison: {name}`")
     for run in (run for run, count in runs.items() if count > 1):
         raise QuietscanError(f"{where}: two of its rows name {run}; remove one")
+    if len({*comparison.sets}) < len(comparison.sets):
+        raise QuietscanError(f"{where}.sets: a set is listed twice; remove one")
     if comparison.against not in runs:
         raise QuietscanError(f"{where}.against: must be the run of a row: {', '.join(runs)}")
     for key, row in rows.items():
