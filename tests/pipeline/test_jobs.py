@@ -95,3 +95,14 @@ def test_the_graph_is_short():
 def test_one_sets_source_repeats_only_the_stages_that_read_it(stale):
     found = stale(**{"scales.smoke.sources.mcmaster": {}, "scales.smoke.sources.piglet": {}})
     assert found == {"fetch@natural", "photos@natural", "fetch@piglet", "prepare@piglet"}
+
+
+@pytest.mark.parametrize("edited", ["models/tiny.py", "training/trainer.py"])
+def test_a_command_that_is_installed_elsewhere_refuses_to_miss_an_edit(original, tmp_path, edited):
+    project, installed = copy_project(tmp_path), {"PYTHONPATH": str(ROOT / "src")}
+    assert json.loads(run(project, "python", "-c", JOBS, **installed).stdout) == original[1]
+    with (project / "src/quietscan" / edited).open("a") as file:
+        file.write("NEW = 1\n")
+    for command in ("keep", "report"):
+        said = run(project, "quietscan", command, check=False, **installed).stdout
+        assert f"{edited} is not as in the installed" in said and "pip install -e ." in said

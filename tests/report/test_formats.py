@@ -96,7 +96,7 @@ def test_latex_escapes():
 @needs_latex
 def test_latex_compiles_and_keeps_awkward_names_as_text():
     symbols = "d′ ³ ² ⁻¹ ₅₀ σ √ ≥ ≤ ≈ μ µ ✓ ✗ κ λ ° · — “’ ¶ † ‡ § → … Δ × – ` --"
-    assert "U+" not in latex.escape(symbols)
+    assert "U+" not in latex.escape(f"{symbols} βγδζηθινξρυφχψω ΓΘΛΞΠΣΥΦΨΩ")
     known = " ".join(latex._COMMANDS)
     write_table(table([*AWKWARD, "é ð 肺", known, symbols, "wide " * 40 + "row"]), Path("t"))
     subprocess.run(["pdflatex", "-halt-on-error", "-no-shell-escape", "t"], check=True, input=b"")

@@ -20,7 +20,7 @@ from quietscan.models import model_file, model_names
 from quietscan.pipeline import kept_edits, params, tuned
 from quietscan.pipeline.comparisons import METHODS, find_method, read_comparison, rows_of
 from quietscan.pipeline.recipes import read_recipe, read_run, read_seeds
-from quietscan.pipeline.tracing import PACKAGE, Tracer, objective_file
+from quietscan.pipeline.tracing import PACKAGE, Tracer, objective_file, require_own_source
 
 STAGES = Path("stages")
 ANATOMIES = ("abdomen", "chest", "head")
@@ -199,6 +199,7 @@ def _unused(stage: str) -> list[Path]:
 
 def current_jobs(scale: str, with_kept: bool = True) -> dict[str, Job]:
     """By stage, as params.yaml and the code now are. Edits that the user has kept do not show."""
+    require_own_source()
     tracer, kept, jobs = Tracer(), kept_edits.read(scale) if with_kept else {}, {}
     for described in (
         _data_stages(f"scales.{scale}"),

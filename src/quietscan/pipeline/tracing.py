@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import quietscan
+from quietscan.errors import QuietscanError
 from quietscan.files import combined_digest
 from quietscan.models import objective_name
 
@@ -155,6 +156,20 @@ def code_hash(file: Path) -> str:
     if file.suffix != ".py":
         return combined_digest(file)[:HASH_DIGITS]
     return hashlib.sha256(ascii(_plain(_tree(file))).encode()).hexdigest()[:HASH_DIGITS]
+
+
+def require_own_source() -> None:
+    """The stages run this folder's source, but a command traces the one that is installed."""
+    own = Path("src", "quietscan")
+    if not own.is_dir() or own.samefile(PACKAGE):
+        return
+    for file in sorted(own.rglob("[!.]*.py")):
+        installed = PACKAGE / file.relative_to(own)
+        if not installed.is_file() or installed.read_bytes() != file.read_bytes():
+            raise QuietscanError(
+                f"{file} is not as in the installed Quietscan, so this command cannot tell what "
+                "is up to date. Install this folder's source: pip install -e ."
+            )
 
 
 def objective_file(model: str) -> Path:

@@ -22,7 +22,9 @@ PREAMBLE = r"""\documentclass{article}
 _MATH = """
 † dagger  ‡ ddagger  ± pm  × times  ✗ times  · cdot  √ surd  ✓ surd  ≥ geq  ≤ leq  ≈ approx  ≠ neq
 ↑ uparrow  ↓ downarrow  → rightarrow  ← leftarrow  ∞ infty  ‖ Vert  ◊ diamond  ◇ diamond  ℓ ell
-Δ Delta  α alpha  β beta  ε epsilon  κ kappa  λ lambda  μ mu  µ mu  π pi  σ sigma  τ tau
+α alpha  β beta  γ gamma  δ delta  ε epsilon  ζ zeta  η eta  θ theta  ι iota  κ kappa  λ lambda
+μ mu  µ mu  ν nu  ξ xi  π pi  ρ rho  σ sigma  τ tau  υ upsilon  φ phi  χ chi  ψ psi  ω omega
+Γ Gamma  Δ Delta  Θ Theta  Λ Lambda  Ξ Xi  Π Pi  Σ Sigma  Υ Upsilon  Φ Phi  Ψ Psi  Ω Omega
 """.split()  # noqa: SIM905
 _COMMANDS = {
     **{c: "\\" + c for c in "&%$#_{}"},
