@@ -4,20 +4,25 @@ DVC starts each stage through $SHELL, which is here a script that times it. What
 whole is DVC's own work, and that of anything else that the command does.
 """
 
-# Seconds on 2 cores of a Zen 5: the demo's stages and their total, and then the longest stage with
-# 160 test slices of 448² and the smoke scale's networks.
+# Seconds on 2 cores of a Zen 5. "Demo" gives the number of stages and their total. "Large" is the
+# longest stage of its kind in a graph at `paper` scale with the smoke scale's networks. It had 3 GB
+# of generated 512² DICOM slices on a loopback server, 400 test slices and 187 external ones at
+# 256², and sinograms of 384². "Many" is the longest in OSSMDNet's study at smoke scale, with 4,043
+# photographs of 64² and three seeds, which make 67,000 records.
 #
-#     Stage      Demo     Large      Stage              Demo    Large
-#     train      73, 521  7.3        evaluate-external  25, 6.2
-#     evaluate   73, 277  17         report             1, 4.8
-#     measure    7, 36    4.4        outside            1, 2.7  16
-#     prepare    5, 27    15         project            1, 2.6
-#     render     3, 25               download           1, 2.6
-#     filter     8, 23    23         validate           1, 2.6  3.1
-#     simulate   4, 20    7.4        trace              1, 2.5  2.6
-#     task       2, 19               compare            1, 1.8  1.9
+#     Stage      Demo     Large  Many     Stage              Demo     Large  Many
+#     train      73, 429  6.4    6.1      evaluate-external  25, 6.4  24
+#     evaluate   73, 265  49     38       report             1, 4.2   4.0
+#     measure    6, 27    4.6             outside            1, 2.9   4.6
+#     filter     8, 22    23     3.7      download           1, 2.6
+#     render     3, 22    7.2    5.5      trace              1, 2.2   2.4    2.2
+#     prepare    5, 21    15              validate           1, 2.2   4.1    2.3
+#     task       2, 18    15     2.4      project            1, 2.1   3.8
+#     simulate   4, 16    14              photos             2, 1.2   0.8    3.5
+#     fetch      5, 1.0   14              prepare-external   1, 1.1   6.8
 #
-# Each other kind takes under 2 s in all, and DVC and make take 24 s.
+# Each other kind takes under 2 s in all three, and DVC and make take 20 s of the demo. `download`
+# brings only the demo's packages.
 
 import argparse
 import os
