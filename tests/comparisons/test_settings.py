@@ -1,6 +1,5 @@
 """Comparisons in params.yaml: their checks, their budgets and their tries."""
 
-import shutil
 from itertools import islice
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from quietscan.pipeline.claim_targets import comparison_work
 from quietscan.pipeline.recipes import current_tuning, read_recipe, sweep_key
 from quietscan.pipeline.tries import plan_tries, rate_factors, require_swept
 from quietscan.pipeline.validation import validate
-from tests.workspace import ROOT, add_lines, set_params
+from tests.workspace import add_lines, set_params
 
 ON = "study: denomamba, data: main-25, score: test/main-25"
 MINE = f"""
@@ -32,12 +31,8 @@ rows:
 
 
 @pytest.fixture(autouse=True)
-def project(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name in ("params.yaml", "tuned.json"):
-        shutil.copyfile(ROOT / name, name)
-    shutil.copytree(ROOT / "src/quietscan/models", "src/quietscan/models")
-    add_lines(tmp_path, MINE)
+def project(settings_folder):
+    add_lines(settings_folder, MINE)
 
 
 def edit(**changes):

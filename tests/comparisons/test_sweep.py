@@ -1,6 +1,5 @@
 """What a sweep records, with a table of validation scores in place of its experiments."""
 
-import shutil
 from pathlib import Path
 
 import pytest
@@ -9,19 +8,14 @@ from quietscan.errors import QuietscanError
 from quietscan.files import write_json
 from quietscan.pipeline import params, sweep, tuned
 from quietscan.pipeline.tries import require_swept
-from tests.workspace import ROOT, set_params
+from tests.workspace import set_params
 
 ON = {"comparison": "ct", "study": "denomamba", "data": "main-25", "score": "test/main-25"}
 PSNR = {8: 41, 16: 40, 24: 39, 32: None}  # by width; the last diverges
 
 
 @pytest.fixture(autouse=True)
-def project(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name in ("params.yaml", "tuned.json"):
-        shutil.copyfile(ROOT / name, name)
-    shutil.copytree(ROOT / "src/quietscan/models", "src/quietscan/models")
-
+def project(settings_folder, monkeypatch):
     def experiment(layout, run, settings):
         psnr = PSNR[settings.get("network.width", 8)]
         return psnr and sweep.Result(psnr, "images")
